@@ -1,0 +1,1 @@
+//! Turns a byte machine into token masks.

@@ -1,0 +1,3 @@
+//! Turns a JSON Schema into a byte machine.
+
+pub mod work;

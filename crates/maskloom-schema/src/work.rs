@@ -1,0 +1,34 @@
+//! The allowance of compile work.
+//!
+//! Invariant: every loop whose length is not bounded by the size of its input spends from one
+//! [`Work`], so a schema that would blow up is refused quickly and in bounded memory.
+
+/// What is left of the allowance. One unit is about 10 ns and at most 4 bytes kept.
+#[derive(Debug)]
+pub struct Work(u64);
+
+/// The allowance ran out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("it needs more compile work than the limit allows")]
+pub struct Exhausted;
+
+impl Work {
+    /// An allowance of `units`.
+    pub fn new(units: u64) -> Self {
+        Self(units)
+    }
+
+    /// Spends `units`, or fails if fewer are left.
+    #[inline]
+    pub fn spend(&mut self, units: usize) -> Result<(), Exhausted> {
+        self.0 = self.0.checked_sub(units as u64).ok_or(Exhausted)?;
+        Ok(())
+    }
+}
+
+impl Default for Work {
+    /// The allowance of one compilation.
+    fn default() -> Self {
+        Self(50_000_000)
+    }
+}

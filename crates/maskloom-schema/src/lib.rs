@@ -1,3 +1,4 @@
 //! Turns a JSON Schema into a byte machine.
 
+pub mod number;
 pub mod work;

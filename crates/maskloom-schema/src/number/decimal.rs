@@ -24,8 +24,8 @@ pub struct Decimal {
     text: SmallVec<[u8; 24]>,
 }
 
-/// The absolute value of a number. The derived order is the numeric one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// The absolute value of a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Magnitude<'a> {
     /// How many digits stand before the point: at least one.
     pub whole: usize,
@@ -63,6 +63,21 @@ impl<'a> Magnitude<'a> {
 
     pub fn to_decimal(self) -> Decimal {
         Decimal { negative: false, whole: self.whole as u32, text: SmallVec::from_slice(self.text) }
+    }
+}
+
+impl Ord for Magnitude<'_> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        // The texts are short, so a loop beats the `memcmp` that comparing slices calls.
+        self.whole.cmp(&other.whole).then_with(|| self.text.iter().cmp(other.text))
+    }
+}
+
+impl PartialOrd for Magnitude<'_> {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 

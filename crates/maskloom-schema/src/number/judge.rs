@@ -47,20 +47,22 @@ impl NumberSet {
             return;
         }
         let count = 10u32.pow(digits);
-        let all =
-            (if prefix.mantissa.is_empty() && digits > 1 { count / 10 } else { 0 }, count - 1);
+        // The search can stop once it finds every value that has no leading zero.
+        let (least, greatest) =
+            (if prefix.mantissa.is_empty() { count / 10 } else { 0 }, count - 1);
         let mut marks = Marks::default();
-        let is_full = prefix.exponent_digits.is_some()
-            || self
-                .search(prefix, digits, |first, last| {
-                    if (first, last) == all {
-                        return Break(());
-                    }
-                    marks.set(first, last);
-                    Continue(())
-                })
-                .is_break();
-        if is_full { visit(all.0, all.1) } else { marks.runs(count, visit) }
+        let mark = |first, last| {
+            if first <= least && last == greatest {
+                return Break(());
+            }
+            marks.set(first, last);
+            Continue(())
+        };
+        if prefix.exponent_digits.is_none() && self.search(prefix, digits, mark).is_continue() {
+            return marks.runs(count, visit);
+        }
+        let zero: &[u8] = if prefix.negative { b"-0" } else { b"0" };
+        visit(if least == 1 && self.allows_prefix(zero) { 0 } else { least }, greatest);
     }
 
     /// Whether the spelling rules allow `prefix` and `more` digits after it.

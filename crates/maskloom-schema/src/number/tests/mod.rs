@@ -137,6 +137,16 @@ fn digit_limits_leave_no_dead_end() {
 }
 
 #[test]
+fn an_exponent_has_two_digits_and_needs_an_open_set() {
+    let any = NumberSet::any();
+    assert_eq!(runs(&any, "1.5e", 2), [(0, 99)]);
+    assert_eq!(runs(&any, "0E-1", 1), [(0, 9)]);
+    assert!(runs(&any, "1e+", 3).is_empty() && runs(&any, "1e12", 1).is_empty());
+    assert_eq!(completed(&any, "1e-"), "1e-0");
+    assert!(!set(">=0").allows_prefix(b"1e") && runs(&set(">=0"), "1e", 1).is_empty());
+}
+
+#[test]
 fn a_set_with_no_member_is_none() {
     for conditions in [
         ">1 <1",

@@ -1,11 +1,11 @@
 //! Applies a mask row to logits.
 //!
-//! The kernels have no branch, so their time does not depend on the mask. Each is compiled for
-//! several instruction sets and chosen when the program runs, so users need no target flags.
+//! A table turns each byte of the row into eight lanes to blend with. That has no branch, so its
+//! time does not depend on the mask, and it vectorises on every processor's base instruction set.
+//! A plain `if` on each bit is several times slower, with AVX2's masked stores too.
 
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
-use multiversion::multiversion;
 
 /// A mask row has fewer bits than there are logits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,9 +46,29 @@ mod sealed {
     }
 }
 
+/// For each byte of a row, eight integers that are all ones where its bit is set.
+macro_rules! lanes {
+    ($integer:ty) => {{
+        let mut lanes = [[0; 8]; 256];
+        let mut index = 0;
+        while index < 256 * 8 {
+            let (byte, bit) = (index / 8, index % 8);
+            lanes[byte][bit] = <$integer>::MAX * (byte >> bit & 1) as $integer;
+            index += 1;
+        }
+        lanes
+    }};
+}
+
+static SINGLE_LANES: [[u32; 8]; 256] = lanes!(u32);
+static HALF_LANES: [[u16; 8]; 256] = lanes!(u16);
+
 impl sealed::Kernel for f32 {
     fn mask(logits: &mut [Self], row: &[u32]) {
-        mask_singles(logits, row);
+        let masked = Self::NEG_INFINITY.to_bits();
+        blend(logits, row, &SINGLE_LANES, |logit, keep| {
+            Self::from_bits(logit.to_bits() & keep | masked & !keep)
+        });
     }
 }
 
@@ -64,33 +84,27 @@ impl sealed::Kernel for bf16 {
     }
 }
 
-#[multiversion(targets = "simd")]
-fn mask_singles(logits: &mut [f32], row: &[u32]) {
-    for_each_word(logits, row, |logits, word| {
-        for (bit, logit) in logits.iter_mut().enumerate() {
-            *logit = if word & (1 << bit) == 0 { f32::NEG_INFINITY } else { *logit };
-        }
-    });
-}
-
-#[multiversion(targets = "simd")]
 fn mask_halves(logits: &mut [u16], row: &[u32], masked: u16) {
-    for_each_word(logits, row, |logits, word| {
-        for (bit, logit) in logits.iter_mut().enumerate() {
-            *logit = if word & (1 << bit) == 0 { masked } else { *logit };
-        }
-    });
+    blend(logits, row, &HALF_LANES, |logit, keep| logit & keep | masked & !keep);
 }
 
-/// Whole chunks go apart from the last, so that the compiler knows their length and vectorises.
 #[inline(always)]
-fn for_each_word<T>(logits: &mut [T], row: &[u32], mask: impl Fn(&mut [T], u32)) {
+fn blend<T: Copy, Lane: Copy>(
+    logits: &mut [T],
+    row: &[u32],
+    lanes: &[[Lane; 8]; 256],
+    choose: impl Fn(T, Lane) -> T,
+) {
     let (chunks, rest) = logits.as_chunks_mut::<32>();
-    for (chunk, &word) in chunks.iter_mut().zip(row) {
-        mask(chunk, word);
+    for (chunk, word) in chunks.iter_mut().zip(row) {
+        for (eight, byte) in chunk.as_chunks_mut::<8>().0.iter_mut().zip(word.to_le_bytes()) {
+            let keep = lanes[usize::from(byte)];
+            *eight = std::array::from_fn(|lane| choose(eight[lane], keep[lane]));
+        }
     }
-    if let Some(&word) = row.get(chunks.len()) {
-        mask(rest, word);
+    for (bit, logit) in rest.iter_mut().enumerate() {
+        let byte = row[chunks.len()].to_le_bytes()[bit / 8];
+        *logit = choose(*logit, lanes[usize::from(byte)][bit % 8]);
     }
 }
 

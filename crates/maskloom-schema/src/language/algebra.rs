@@ -1,7 +1,7 @@
 //! Languages made from texts and from other languages.
 
 use super::alphabet::Alphabet;
-use super::automaton::Automaton;
+use super::automaton::{Automaton, Edge};
 use super::rows::{Interner, Rows};
 use super::{ClassId, Language, StateId};
 use crate::work::{Exhausted, Work};
@@ -61,7 +61,11 @@ impl Language {
         let mut sets = self.alphabet.ranges().clone();
         other.alphabet.ranges().iter().for_each(|ranges| _ = sets.push(ranges.iter().copied()));
         let (alphabet, parts) = Alphabet::separating(&sets, work)?;
-        let sides = [(self, 0), (other, self.class_count())];
+        let sides = [(self, 0), (other, self.class_count())].map(|(language, offset)| Side {
+            language,
+            parts: &parts,
+            offset,
+        });
 
         let mut product = Automaton::new(alphabet.len(), 32);
         let mut pairs = Interner::new();
@@ -70,30 +74,15 @@ impl Language {
         while product.len() < pairs.rows.len() {
             let pair = [0, 1].map(|side| pairs.rows[product.len()][side]);
             // Leading with the side that reads fewer classes keeps a large trie linear.
-            let width = |side: usize| -> usize {
-                let (language, offset) = sides[side];
-                language
-                    .edges(pair[side])
-                    .map(|(class, _)| parts[offset + class.index()].len())
-                    .sum()
-            };
-            let degree = |side: usize| sides[side].0.automaton.successors(pair[side]).len();
-            let few = usize::from(degree(1) < degree(0));
-            let lead = if width(few) <= degree(1 - few) || width(few) <= width(1 - few) {
-                few
-            } else {
-                1 - few
-            };
-            let ((leader, offset), (follower, _)) = (sides[lead], sides[1 - lead]);
-            for (class, to) in leader.edges(pair[lead]) {
-                for &part in &parts[offset + class.index()] {
-                    let class = follower.class_of(alphabet.ranges()[part.index()][0].0);
-                    let targets = follower.targets(pair[1 - lead], class);
-                    work.spend(2 + Interner::<StateId>::COST * targets.len())?;
-                    for &target in targets {
-                        let next = if lead == 0 { [to, target] } else { [target, to] };
-                        edges.push((part, StateId::new(pairs.intern(&next))));
-                    }
+            let lead = usize::from(outlasts(sides[0].reads(pair[0]), sides[1].reads(pair[1])));
+            let follower = sides[1 - lead].language;
+            for (class, to) in sides[lead].reads(pair[lead]) {
+                let example = alphabet.ranges()[class.index()][0].0;
+                let targets = follower.targets(pair[1 - lead], follower.class_of(example));
+                work.spend(2 + Interner::<StateId>::COST * targets.len())?;
+                for &target in targets {
+                    let next = if lead == 0 { [to, target] } else { [target, to] };
+                    edges.push((class, StateId::new(pairs.intern(&next))));
                 }
             }
             let accepting = self.is_accepting(pair[0]) && other.is_accepting(pair[1]);
@@ -119,4 +108,25 @@ impl Language {
         }
         Ok(Self::assemble(self.alphabet.clone(), result))
     }
+}
+
+/// One language of a product, seen through the classes common to both.
+struct Side<'a> {
+    language: &'a Language,
+    /// The common classes that make up its class `i` are row `offset + i`.
+    parts: &'a Rows<ClassId>,
+    offset: usize,
+}
+
+impl Side<'_> {
+    fn reads(&self, state: StateId) -> impl Iterator<Item = Edge> {
+        self.language.edges(state).flat_map(|(class, to)| {
+            self.parts[self.offset + class.index()].iter().map(move |&part| (part, to))
+        })
+    }
+}
+
+/// Whether `a` is longer than `b`, in the time it takes to read the shorter.
+fn outlasts(mut a: impl Iterator, mut b: impl Iterator) -> bool {
+    a.any(|_| b.next().is_none())
 }

@@ -13,7 +13,7 @@ pub(super) type Edge = (ClassId, StateId);
 pub(super) const NEVER: u32 = u32::MAX;
 
 /// The work of adding a state and an edge, which covers the later linear passes over them.
-const STATE_COST: usize = 8;
+const STATE_COST: usize = 4;
 const EDGE_COST: usize = 5;
 
 #[derive(Clone, Debug)]
@@ -107,10 +107,13 @@ impl Automaton {
 
     /// Whether `state` accepts and loops on each of the first `classes` classes.
     pub fn is_sink(&self, state: StateId, classes: usize) -> bool {
+        self.is_accepting(state) && self.loops_on(state, classes)
+    }
+
+    /// Whether `state` leads to itself on each of the first `classes` classes.
+    pub fn loops_on(&self, state: StateId, classes: usize) -> bool {
         let loops = self.edges(state).filter(|&(class, to)| to == state && class.index() < classes);
-        self.is_accepting(state)
-            && self.successors(state).len() >= classes
-            && loops.count() == classes
+        self.successors(state).len() >= classes && loops.count() == classes
     }
 
     /// The states that have an edge to each state; they may repeat.

@@ -11,19 +11,20 @@ use crate::work::{Exhausted, Work};
 impl Automaton {
     /// The deterministic automaton, whatever it costs.
     pub fn determinised(&self, work: &mut Work) -> Result<Self, Exhausted> {
-        self.determinised_within(usize::MAX, work)?.ok_or(Exhausted)
+        self.determinised_within(usize::MAX, usize::MAX, work)?.ok_or(Exhausted)
     }
 
     /// The deterministic automaton, unless it takes many times the size of this one to build.
     pub fn determinised_if_cheap(&self, work: &mut Work) -> Result<Option<Self>, Exhausted> {
-        let edges = self.targets.len();
-        self.determinised_within((4096 + 16 * edges).min(200_000 + edges), work)
+        let (states, edges) = (self.len(), self.targets.len());
+        self.determinised_within(128 + 4 * states, 50_000 + (16 * edges).min(200_000 + edges), work)
     }
 
-    /// Gives up on reading more than `budget` edges.
+    /// Gives up on making more than `max_states` states or reading more than `reads_left` edges.
     fn determinised_within(
         &self,
-        mut budget: usize,
+        max_states: usize,
+        mut reads_left: usize,
         work: &mut Work,
     ) -> Result<Option<Self>, Exhausted> {
         let mut subsets = Subsets::new(self);
@@ -35,8 +36,11 @@ impl Automaton {
             let members = &subsets.all.rows[result.len()];
             let accepting = members.iter().any(|&state| self.is_accepting(state));
             let read = stepper.step(members, work)?;
-            let Some(left) = budget.checked_sub(read) else { return Ok(None) };
-            budget = left;
+            if read > reads_left || subsets.all.rows.len() > max_states {
+                return Ok(None);
+            }
+            reads_left -= read;
+            work.spend(Interner::<StateId>::COST * stepper.classes.len())?;
             edges.extend(stepper.results().map(|(class, targets)| (class, subsets.name(targets))));
             result.add_state(accepting, &mut edges, work)?;
         }
@@ -87,7 +91,7 @@ impl<'a> Stepper<'a> {
     /// Steps from `members`, and returns how many edges that read.
     pub fn step(&mut self, members: &[StateId], work: &mut Work) -> Result<usize, Exhausted> {
         let read = members.iter().map(|&state| self.source.successors(state).len()).sum();
-        work.spend(members.len() + 2 * read)?;
+        work.spend(members.len() + 3 * read)?;
         self.classes.drain(..).for_each(|class| self.targets[class.index()].clear());
         for &state in members {
             for (class, to) in self.source.edges(state) {

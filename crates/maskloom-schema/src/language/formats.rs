@@ -152,12 +152,13 @@ fn ipv4() -> String {
 
 fn ipv6() -> String {
     let group = format!("{HEX}{{1,4}}");
-    // What may follow `::` when `left` groups remain, and the head of the address that leads to it.
+    // What may follow `::` when there is room for `left` groups.
     let tail = |left: usize| match left {
         0 => String::new(),
         1 => format!("({group})?"),
         _ => format!("(({group}:){{0,{}}}(({group}:)?{group}|{}))?", left - 2, ipv4()),
     };
+    // What may follow `read` groups and their colons, from seven down to one.
     let mut rest = format!("{group}|:");
     for read in (1..7).rev() {
         let quad = if read == 6 { format!("|{}", ipv4()) } else { String::new() };
@@ -190,6 +191,7 @@ fn idn_email() -> String {
     mailbox(&format!("{}|{wide}", dot_atoms("", 64)), &idn_hostname())
 }
 
+/// Validators also pass `Name <address>`.
 fn loose_email(more: &str) -> String {
     let local = dotted(&format!("[{ATOM}{more}]+"));
     let host = dotted(&format!("[{ALPHANUMERIC}{more}-]+"));

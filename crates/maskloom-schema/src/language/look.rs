@@ -23,6 +23,8 @@ pub(super) struct Judge {
     automaton: Automaton,
     /// The states that say yes whatever follows.
     certain: Vec<bool>,
+    /// Whether the text before the mark is of no account, so that it need not read along.
+    forgetful: bool,
 }
 
 impl Judge {
@@ -36,8 +38,11 @@ impl Judge {
             automaton = automaton.determinised(work)?;
         }
         let automaton = automaton.minimised();
-        let certain = automaton.states().map(|s| automaton.is_sink(s, automaton.class_count - 1));
-        Ok(Self { question, certain: certain.collect(), automaton })
+        let characters = automaton.class_count - 1;
+        let certain =
+            automaton.states().map(|state| automaton.is_sink(state, characters)).collect();
+        let forgetful = automaton.loops_on(StateId::START, characters);
+        Ok(Self { question, automaton, certain, forgetful })
     }
 
     fn mark(&self) -> ClassId {
@@ -75,7 +80,8 @@ pub(super) fn resolve(
         work,
     };
     let unmarked = |judge| Trial { judge, owed: None, state: StateId::START };
-    resolver.trials.extend((0..judges.len() as u32).map(unmarked));
+    let readers = (0..judges.len() as u32).filter(|&judge| !judges[judge as usize].forgetful);
+    resolver.trials.extend(readers.map(unmarked));
     resolver.graph.entry = resolver.enter(source.entry)?;
     while let Some((id, origin, docket)) = resolver.pending.pop() {
         resolver.graph.nodes[id.index()] = resolver.expand(source.nodes[origin.index()], docket)?;
@@ -101,6 +107,10 @@ struct Resolver<'a> {
 
 impl Resolver<'_> {
     fn node(&mut self, origin: NodeId, docket: Docket) -> NodeId {
+        let accepts = origin == NodeId::ACCEPT || origin == NodeId::ACCEPT_REST;
+        if accepts && self.dockets.rows[docket].is_empty() {
+            return origin;
+        }
         *self.nodes.entry((origin.0, docket as u32)).or_insert_with(|| {
             let id = self.graph.add(Node::Fail);
             self.pending.push((id, origin, docket));
@@ -113,9 +123,6 @@ impl Resolver<'_> {
         self.work.spend(16 + 4 * self.trials.len())?;
         if origin == NodeId::ACCEPT || origin == NodeId::ACCEPT_REST {
             self.trials.retain(|trial| trial.owed.is_some());
-            if self.trials.is_empty() {
-                return Ok(origin);
-            }
         }
         self.trials.sort_unstable();
         self.trials.dedup();
@@ -133,6 +140,9 @@ impl Resolver<'_> {
             Node::Accept => (self.verdict(docket), NodeId::FAIL),
             Node::AcceptRest => {
                 (self.verdict(docket), self.read(SetId::ANY, NodeId::ACCEPT_REST, docket)?)
+            }
+            Node::ReadSet(set, next) if self.dockets.rows[docket].is_empty() => {
+                return Ok(Node::ReadSet(set, self.node(next, docket)));
             }
             Node::ReadSet(set, next) => (self.read(set, next, docket)?, NodeId::FAIL),
             // This is the mark of an enclosing judge, which those within it do not see.
@@ -185,7 +195,9 @@ impl Resolver<'_> {
         self.trials.clear();
         self.trials.extend(&self.dockets.rows[docket]);
         let unmarked = self.trials.iter().find(|trial| trial.judge == id && trial.owed.is_none());
-        let marked = unmarked.and_then(|trial| judge.step(trial.state, judge.mark()));
+        let before =
+            unmarked.map(|trial| trial.state).or(judge.forgetful.then_some(StateId::START));
+        let marked = before.and_then(|state| judge.step(state, judge.mark()));
         let trial = Trial { judge: id, owed: Some(holds), state: StateId::START };
         if carry(trial, judge, marked, &mut self.trials) {
             self.enter(next)

@@ -91,7 +91,7 @@ pub(super) struct Interner<T> {
 
 impl<T: Copy + Eq + std::hash::Hash> Interner<T> {
     /// The work of one call to [`Self::intern`], beside that of reading the row.
-    pub const COST: usize = 6;
+    pub const COST: usize = 12;
 
     pub fn new() -> Self {
         Self {

@@ -1,9 +1,9 @@
 //! Turns a JSON Schema into a byte machine.
 
-pub mod language;
-pub mod number;
 mod error;
 pub mod json;
+pub mod language;
+pub mod number;
 mod options;
 pub mod work;
 

@@ -5,7 +5,9 @@ pub mod json;
 pub mod language;
 pub mod number;
 mod options;
+mod subset;
 pub mod work;
 
 pub use error::{ErrorKind, Note, NoteKind, SchemaError};
 pub use options::{Draft, KeyOrder, Options, Reading, UnlistedKeys, Whitespace};
+pub use subset::subset;

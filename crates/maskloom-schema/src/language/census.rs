@@ -99,7 +99,7 @@ impl Language {
             {
                 queue.push(Prefix { last: Reverse(sibling), ..prefix });
             }
-            if total == len.into() {
+            if total == u64::from(len) {
                 work.spend(len as usize)?;
                 let path = std::iter::successors(Some(id), |&at| Some(taken[at].0));
                 let reversed: Vec<_> = path.take(len as usize).map(|at| taken[at].1).collect();

@@ -78,6 +78,11 @@ impl<'t> Document<'t> {
         Json { document: self, index }
     }
 
+    /// The number of values and keys.
+    pub(crate) fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
     /// Whether `word` may be part of some string. False means that it is part of none.
     pub fn mentions(&self, word: &str) -> bool {
         self.text.contains(word) || self.decoded.contains(word)
@@ -93,6 +98,15 @@ impl<'d> Json<'d> {
     /// A number that tells this value from the others of its document, rising with the text.
     pub fn index(self) -> u32 {
         self.index
+    }
+
+    pub(crate) fn document(self) -> &'d Document<'d> {
+        self.document
+    }
+
+    /// Whether the value with this index is this one or lies inside it.
+    pub(crate) fn contains(self, index: u32) -> bool {
+        (self.index..self.node().next).contains(&index)
     }
 
     /// The value's type.
@@ -169,7 +183,7 @@ impl<'d> Json<'d> {
         self.members().find(|(name, _)| *name == key).map(|(_, value)| value)
     }
 
-    fn parent(self) -> Option<Json<'d>> {
+    pub(crate) fn parent(self) -> Option<Json<'d>> {
         (self.node().parent != NO_PARENT).then(|| self.document.at(self.node().parent))
     }
 

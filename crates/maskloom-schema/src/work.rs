@@ -21,8 +21,14 @@ impl Work {
     /// Spends `units`, or fails if fewer are left.
     #[inline]
     pub fn spend(&mut self, units: usize) -> Result<(), Exhausted> {
-        self.0 = self.0.checked_sub(units as u64).ok_or(Exhausted)?;
-        Ok(())
+        let left = self.0.checked_sub(units as u64);
+        self.0 = left.unwrap_or(0);
+        left.map(drop).ok_or(Exhausted)
+    }
+
+    /// Whether nothing is left.
+    pub fn is_spent(&self) -> bool {
+        self.0 == 0
     }
 }
 

@@ -1,0 +1,246 @@
+//! Intersection and difference of object shapes.
+
+use std::cmp::Ordering;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{Algebra, Class, ExprId, Fault, Kind, Listing, Member, Need, ObjectShape, Shape, ShapeId, Shapes};
+
+impl<'a> Algebra<'a> {
+    /// What `object` says of the key `name`, whether it names it or not.
+    pub(crate) fn member(&self, object: &ObjectShape<'a>, name: &'a str) -> Member<'a> {
+        object.position(name).map_or_else(|| self.unnamed(object, name), |at| object.members[at])
+    }
+
+    fn unnamed(&self, object: &ObjectShape<'a>, name: &'a str) -> Member<'a> {
+        let class = object.classes.iter().find(|class| self[class.keys].holds(name));
+        let (value, asked) = class.map_or((ExprId::NEVER, false), |class| (class.value, class.asked));
+        Member { asked, ..Member::new(name, value, Need::Optional) }
+    }
+
+    /// What the two say of each key that either names, in the order of the names.
+    pub(super) fn pair_members(
+        &self,
+        a: &ObjectShape<'a>,
+        b: &ObjectShape<'a>,
+    ) -> impl Iterator<Item = (Member<'a>, Member<'a>)> {
+        let (mut left, mut right) = (a.members.iter().peekable(), b.members.iter().peekable());
+        std::iter::from_fn(move || {
+            let order = match (left.peek(), right.peek()) {
+                (Some(first), Some(second)) => first.name.cmp(second.name),
+                (Some(_), None) => Ordering::Less,
+                (None, _) => Ordering::Greater,
+            };
+            match order {
+                Ordering::Equal => Some((*left.next()?, *right.next()?)),
+                Ordering::Less => left.next().map(|member| (*member, self.unnamed(b, member.name))),
+                Ordering::Greater => right.next().map(|member| (self.unnamed(a, member.name), *member)),
+            }
+        })
+    }
+
+    /// The strings that none of `taken` holds, as disjoint shapes.
+    pub(crate) fn other_keys(&mut self, taken: impl IntoIterator<Item = ShapeId>) -> Result<Shapes, Fault> {
+        let mut left: Shapes = smallvec![ShapeId::whole(Kind::String)];
+        for keys in taken {
+            for part in std::mem::take(&mut left) {
+                left.extend(self.subtract_disjointly(part, keys)?);
+            }
+        }
+        Ok(left)
+    }
+
+    /// A difference of string shapes whose parts do not overlap, as classes of keys must not.
+    pub(crate) fn subtract_disjointly(&mut self, a: ShapeId, b: ShapeId) -> Result<Shapes, Fault> {
+        let Shape::Text(text) = self[b].clone() else { return self.subtract(a, b) };
+        let lengths = self.intern(Shape::Text(super::TextShape { pattern: None, length: text.length }));
+        let mut parts = self.subtract(a, lengths)?;
+        if let Some(within) = self.intersect(a, lengths)?.filter(|_| text.pattern.is_some()) {
+            parts.extend(self.subtract(within, b)?);
+        }
+        Ok(parts)
+    }
+
+    /// The objects whose keys all lie among `strings`, or all outside them.
+    pub(super) fn object_of_keys(&mut self, strings: Shapes, among: bool) -> Result<ObjectShape<'a>, Fault> {
+        let value = if among { ExprId::ANY } else { ExprId::NEVER };
+        let (mut members, mut texts) = (Vec::new(), Shapes::new());
+        for shape in strings {
+            match &self[shape] {
+                Shape::Literals(names) => members.extend(names.iter().map(|name| Member {
+                    asked: true,
+                    ..Member::new(name, value, Need::Optional)
+                })),
+                _ => texts.push(shape),
+            }
+        }
+        let mut allowed = Shapes::new();
+        if among {
+            for (index, &keys) in texts.iter().enumerate() {
+                for fresh in self.other_keys(texts[..index].iter().copied())? {
+                    allowed.extend(self.intersect(keys, fresh)?);
+                }
+            }
+        } else {
+            allowed = self.other_keys(texts)?;
+        }
+        let classes = allowed.iter().map(|&keys| Class { keys, value: ExprId::ANY, asked: true }).collect();
+        Ok(ObjectShape { classes, ..ObjectShape::with(members) })
+    }
+
+    /// The same values, with no say in the order of keys.
+    pub(super) fn without_order(&mut self, shape: ShapeId) -> ShapeId {
+        let Shape::Object(object) = &self[shape] else { return shape };
+        let mut object = ObjectShape { lists: 0, relisted: Vec::new(), ..ObjectShape::clone(object) };
+        for member in &mut object.members {
+            (member.listed, member.need) = (None, member.need.min(Need::Implied));
+        }
+        self.intern(Shape::Object(object.into()))
+    }
+
+    /// The shape, unless it is plainly empty.
+    pub(crate) fn object(&mut self, object: ObjectShape<'a>) -> Option<Shape<'a>> {
+        let possible = object.members.iter().filter(|member| member.value != ExprId::NEVER);
+        let required = object.members.iter().filter(|member| member.is_required());
+        let empty = object.size.is_empty()
+            || required.clone().any(|member| member.value == ExprId::NEVER)
+            || required.count() > object.size.max as usize
+            || object.classes.is_empty() && possible.count() < object.size.min as usize;
+        (!empty).then(|| Shape::Object(object.into()))
+    }
+
+    pub(super) fn intersect_objects(
+        &mut self,
+        a: &ObjectShape<'a>,
+        b: &ObjectShape<'a>,
+    ) -> Result<Option<Shape<'a>>, Fault> {
+        Ok(self.merge_objects(a, b)?.and_then(|object| self.object(object)))
+    }
+
+    pub(crate) fn merge_objects(
+        &mut self,
+        a: &ObjectShape<'a>,
+        b: &ObjectShape<'a>,
+    ) -> Result<Option<ObjectShape<'a>>, Fault> {
+        let pairs: Vec<_> = self.pair_members(a, b).collect();
+        self.work.spend(60 + 12 * (pairs.len() + a.relisted.len() + a.implications.len() + b.implications.len()))?;
+        // A list that only repeats keys holds none back, and leaving it out lets equal shapes meet.
+        let adds_list = a.lists == 0 || pairs.iter().any(|(a, b)| a.listed.is_none() && b.listed.is_some());
+        let shift = |listing: Listing| Listing { list: listing.list + a.lists, ..listing };
+        let mut relisted = a.relisted.clone();
+        if adds_list {
+            relisted.extend(b.relisted.iter().map(|&(name, listing)| (name, shift(listing))));
+        }
+        let mut members = Vec::with_capacity(pairs.len());
+        for (first, second) in pairs {
+            let again = second.listed.filter(|_| adds_list).map(shift);
+            relisted.extend(first.listed.and(again).map(|listing| (first.name, listing)));
+            let member = Member {
+                name: first.name,
+                value: self.and(first.value, second.value),
+                need: first.need.max(second.need),
+                listed: first.listed.or(again),
+                asked: first.asked || second.asked,
+            };
+            let is_new = member.value != first.value && member.value != second.value
+                || first.is_required() != second.is_required();
+            if member.is_required() && is_new && self.is_surely_empty(member.value)? {
+                return Ok(None);
+            }
+            members.push(member);
+        }
+        Ok(Some(ObjectShape {
+            members,
+            classes: self.merge_classes(&a.classes, &b.classes)?,
+            size: a.size.and(b.size),
+            implications: sorted_union(&a.implications, &b.implications),
+            duties: sorted_union(&a.duties, &b.duties),
+            lists: a.lists + if adds_list { b.lists } else { 0 },
+            relisted,
+        }))
+    }
+
+    fn merge_classes(&mut self, a: &[Class], b: &[Class]) -> Result<SmallVec<[Class; 1]>, Fault> {
+        let mut classes = SmallVec::new();
+        for first in a {
+            for second in b {
+                let value = self.and(first.value, second.value);
+                if value != ExprId::NEVER && let Some(keys) = self.intersect(first.keys, second.keys)? {
+                    classes.push(Class { keys, value, asked: first.asked || second.asked });
+                }
+            }
+        }
+        Ok(classes)
+    }
+
+    /// One shape for each way in which an object of `a` can fail `b`, whose id is `rules`.
+    pub(super) fn subtract_objects(
+        &mut self,
+        a: &ObjectShape<'a>,
+        b: &ObjectShape<'a>,
+        rules: ShapeId,
+    ) -> Result<Vec<Shape<'a>>, Fault> {
+        let absent = |name| Member::new(name, ExprId::NEVER, Need::Optional);
+        let present = |name| Member::new(name, ExprId::ANY, Need::Implied);
+        let mut ways: Vec<_> = b.size.outside().map(|size| ObjectShape { size, ..ObjectShape::default() }).collect();
+        for member in b.members.iter().filter(|member| member.is_required()) {
+            if !self.member(a, member.name).is_required() {
+                ways.push(ObjectShape::with([absent(member.name)]));
+            }
+        }
+        for pair in b.implications.iter().filter(|pair| a.implications.binary_search(pair).is_err()) {
+            ways.push(ObjectShape::with([present(pair.0), absent(pair.1)]));
+        }
+        ways.extend(self.breach(a, b, rules)?);
+        ways.iter().filter_map(|way| self.intersect_objects(a, way).transpose()).collect()
+    }
+
+    /// The objects with a member that `b` does not allow, if an object of `a` can have one.
+    fn breach(
+        &mut self,
+        a: &ObjectShape<'a>,
+        b: &ObjectShape<'a>,
+        rules: ShapeId,
+    ) -> Result<Option<ObjectShape<'a>>, Fault> {
+        let mut breakable = Vec::new();
+        for (own, rule) in self.pair_members(a, b).collect::<Vec<_>>() {
+            self.work.spend(10)?;
+            if breakable.len() < 2 && !self.surely_implies(own.value, rule.value)? {
+                breakable.push(rule);
+            }
+        }
+        let mut classes = b.classes.clone();
+        if !a.classes.is_empty() {
+            let forbidden = self.other_keys(b.classes.iter().map(|class| class.keys))?;
+            classes.extend(forbidden.iter().map(|&keys| Class { keys, value: ExprId::NEVER, asked: false }));
+        }
+        let mut by_class = false;
+        for own in &a.classes {
+            for rule in &classes {
+                by_class |= self.intersect(own.keys, rule.keys)?.is_some() && !self.surely_implies(own.value, rule.value)?;
+            }
+        }
+        Ok(match breakable[..] {
+            [] if !by_class => None,
+            [rule] if !by_class => {
+                Some(ObjectShape::with([Member::new(rule.name, self.not(rule.value), Need::Implied)]))
+            }
+            _ => {
+                let named = b.members.iter().map(|member| Member::new(member.name, ExprId::ANY, Need::Optional));
+                let mut way = ObjectShape { duties: vec![rules], ..ObjectShape::with(named) };
+                if !a.classes.is_empty() {
+                    let free = |class: &Class| Class { keys: class.keys, value: ExprId::ANY, asked: false };
+                    way.classes = classes.iter().map(free).collect();
+                }
+                Some(way)
+            }
+        })
+    }
+}
+
+fn sorted_union<T: Ord + Copy>(a: &[T], b: &[T]) -> Vec<T> {
+    let mut union = [a, b].concat();
+    union.sort_unstable();
+    union.dedup();
+    union
+}

@@ -1,0 +1,107 @@
+//! The way from a schema's text, or a format, to an automaton.
+
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+
+use crate::algebra::Algebra;
+use crate::error::{Note, SchemaError};
+use crate::json::Document;
+use crate::machine::Automaton;
+use crate::options::{Options, Reading};
+use crate::outline::{self, Format};
+use crate::patterns::Patterns;
+use crate::program::{self, Program};
+use crate::read::{self, Reader};
+use crate::subset::subset;
+use crate::work::Work;
+
+/// With `strict = false`, how often a schema may run out of work before it is refused after all.
+const MAX_OVERRUNS: u32 = 3;
+
+/// Compiles a JSON Schema. The notes say what was dropped.
+pub fn json_schema(text: &str, options: &Options, patterns: &Patterns) -> Result<(Automaton, Vec<Note>), SchemaError> {
+    let mut compilation = Compilation::new(options, patterns, false);
+    Ok((Automaton::Json(compilation.program(text)?), compilation.notes))
+}
+
+/// Compiles a format. The notes say what was dropped.
+pub fn format(format: &Format, options: &Options, patterns: &Patterns) -> Result<(Automaton, Vec<Note>), SchemaError> {
+    if let Format::Schema(text) = format {
+        return json_schema(text, options, patterns);
+    }
+    let mut compilation = Compilation::new(options, patterns, false);
+    let outline = outline::build(format, &mut compilation)?;
+    Ok((Automaton::Outline(outline, OnceLock::new()), compilation.notes))
+}
+
+/// Says whether a schema compiles, and lists all of it that is not enforced as written.
+///
+/// # Errors
+/// The error that compiling it would give.
+pub fn check(schema: &str, options: &Options) -> Result<Vec<Note>, SchemaError> {
+    let patterns = Patterns::new(16 << 20);
+    let mut compilation = Compilation::new(options, &patterns, true);
+    compilation.program(schema)?;
+    Ok(compilation.notes)
+}
+
+/// What the schemas of one grammar share.
+pub(crate) struct Compilation<'o> {
+    options: &'o Options,
+    pub(crate) patterns: &'o Patterns,
+    pub(crate) work: Work,
+    notes_all: bool,
+    notes: Vec<Note>,
+    overruns: u32,
+}
+
+impl<'o> Compilation<'o> {
+    fn new(options: &'o Options, patterns: &'o Patterns, notes_all: bool) -> Self {
+        Self { options, patterns, work: Work::default(), notes_all, notes: Vec::new(), overruns: 0 }
+    }
+
+    pub(crate) fn program(&mut self, text: &str) -> Result<Program, SchemaError> {
+        let document = Document::parse(text)?;
+        read::check_root(document.root())?;
+        if self.options.reading == Reading::AsSent {
+            return self.read_and_build(&document);
+        }
+        let (rewritten, dropped) = subset(text)?;
+        self.notes.extend(dropped);
+        self.read_and_build(&Document::parse(&rewritten)?).map_err(|error| error.within("the subset reading"))
+    }
+
+    fn read_and_build(&mut self, document: &Document) -> Result<Program, SchemaError> {
+        let options = self.options;
+        let further = options.documents.iter().map(|(uri, text)| Ok((&**uri, Document::parse(text).map_err(|error| error.within(uri))?)));
+        let further = further.collect::<Result<Vec<_>, SchemaError>>()?;
+        let mut dropped = HashMap::default();
+        loop {
+            let algebra = Algebra::new(self.patterns, &mut self.work, document.len() / 16);
+            let mut reader = Reader::new(document.root(), &further, options, algebra, &mut dropped, self.notes_all);
+            let (refusal, causes) = match reader.read() {
+                Err(refusal) => {
+                    let cause = reader.keyword_around(refusal.place);
+                    (*refusal, Vec::from_iter(cause))
+                }
+                Ok(root) => match program::build(&mut reader.algebra, root, options) {
+                    Ok(Some(program)) => {
+                        self.notes.extend(reader.take_notes());
+                        return Ok(program);
+                    }
+                    Ok(None) => (reader.blame_emptiness(), Vec::new()),
+                    Err((expr, fault)) => reader.blame(expr, fault),
+                },
+            };
+            self.overruns += u32::from(reader.algebra.work.is_spent());
+            let may_drop = !options.strict && self.overruns <= MAX_OVERRUNS;
+            if !may_drop || causes.into_iter().filter(|&cause| reader.drop(cause, &refusal)).count() == 0 {
+                return Err(reader.error(refusal));
+            }
+            if self.work.is_spent() {
+                self.work = Work::default();
+            }
+        }
+    }
+}

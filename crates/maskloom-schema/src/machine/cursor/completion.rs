@@ -1,0 +1,248 @@
+//! Finds a short text that finishes a document.
+//!
+//! It follows one chain of shapes from the innermost value out, the shortest that it sees, and so
+//! is finite by construction. Only a repeat can spoil it; then the machine steers around that.
+
+use smallvec::SmallVec;
+
+use super::writer::{Entries, Writer, finish_text};
+use super::{Cursor, Lex, word};
+use crate::algebra::{Kind, ShapeId};
+use crate::machine::store::{Candidate, Frame, Thread};
+use crate::machine::{Gap, Known};
+
+/// What is known of a completion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Completion {
+    /// It finishes the output.
+    Found,
+    /// It does, and holds keys or items that had to differ from the string that is open.
+    Steered,
+    /// It is longer than the limit.
+    TooLong,
+}
+
+/// For each shape that the innermost open value can still have, a text that closes it as such.
+type Endings = SmallVec<[(ShapeId, Vec<u8>); 1]>;
+
+/// The bytes tried first where the shortest completion would repeat something.
+const DETOURS: &[u8] = b"]}123456789abcdefghijklmnopqrstuvwxyz\",";
+
+impl<'a> Cursor<'a> {
+    /// Appends a text that finishes the document, unless it would make `out` longer than `limit`.
+    pub(in crate::machine) fn complete(&mut self, out: &mut Vec<u8>, limit: usize) -> Completion {
+        let mut from = out.len();
+        let may_repeat = self.sketch(out, limit);
+        let is_doubtful = may_repeat || self.state.has_rivals && self.state.known != Known::NONE
+            || self.state.has_rivals && self.state.lex != Lex::String
+            || self.state.lex == Lex::Key && !self.key_is_new();
+        let here = self.save();
+        while is_doubtful && out.len() <= limit {
+            let allowed = out[from..].iter().take_while(|&&byte| self.try_step(byte)).count();
+            if from + allowed == out.len() {
+                break;
+            }
+            out.truncate(from + allowed);
+            if allowed == 0 {
+                out.push(self.detour());
+            }
+            from = out.len();
+            self.sketch(out, limit);
+        }
+        self.restore(&here);
+        match () {
+            _ if out.len() > limit => Completion::TooLong,
+            _ if may_repeat && self.state.is_recorded && matches!(self.state.lex, Lex::String | Lex::Key) => Completion::Steered,
+            _ => Completion::Found,
+        }
+    }
+
+    /// Takes a byte if the document can be finished after it, and otherwise stays.
+    fn try_step(&mut self, byte: u8) -> bool {
+        let here = self.save();
+        let is_allowed = self.step(byte) && self.is_live();
+        if !is_allowed {
+            self.restore(&here);
+        }
+        is_allowed
+    }
+
+    /// Takes an allowed byte, if possible one that leaves all repeats behind.
+    fn detour(&mut self) -> u8 {
+        let here = self.save();
+        let mut bytes = DETOURS.iter().copied().chain(b'!'..=u8::MAX).chain([b' ']);
+        let is_new = |byte: &u8| {
+            let is_new = self.step(*byte) && !self.is_at_risk() && self.state.known == Known::NONE;
+            self.restore(&here);
+            is_new
+        };
+        let best = bytes.clone().filter(|&byte| byte != b' ').find(is_new);
+        best.into_iter().chain(&mut bytes).find(|&byte| self.try_step(byte)).expect("a live position has a way on")
+    }
+
+    /// Appends the shortest completion, repeats aside. Says whether it adds something that may repeat.
+    pub(super) fn sketch(&self, out: &mut Vec<u8>, limit: usize) -> bool {
+        let mut writer = Writer::new(self.program, limit);
+        let mut start = std::mem::take(out);
+        start.extend((self.state.gap == Gap::Owed && !matches!(self.state.lex, Lex::String | Lex::Key)).then_some(b' '));
+        let is_in_value = matches!(self.state.lex, Lex::Word(..) | Lex::Number(_) | Lex::String);
+        let mut endings = match self.state.lex {
+            _ if is_in_value => self.scalar_endings(start, limit),
+            Lex::Key => self.key_endings(&mut writer, start, limit),
+            _ if self.nesting() > 0 => self.container_endings(&mut writer, start),
+            lex => {
+                if lex == Lex::Value {
+                    writer.value(self.program.root, &mut start);
+                }
+                smallvec::smallvec![(ShapeId::default(), start)]
+            }
+        };
+        for frame in self.frames().skip((!is_in_value).into()) {
+            let mut inner = std::mem::take(&mut endings);
+            let candidates = &self.store.candidates[frame.candidates.range()];
+            inner.sort_by_key(|(_, text)| text.len());
+            for candidate in candidates {
+                let fits = |shape: ShapeId| self.program.shapes(candidate.value).iter().any(|&(_, other)| other == shape);
+                let Some((_, text)) = inner.iter_mut().find(|(shape, _)| fits(*shape)) else { continue };
+                let mut text = if candidates.len() == 1 { std::mem::take(text) } else { text.clone() };
+                self.write_rest(&mut writer, frame, candidate, true, &mut text);
+                endings.push((candidate.shape, text));
+            }
+        }
+        *out = endings.into_iter().map(|(_, text)| text).min_by_key(Vec::len).expect("a live position has a shape");
+        writer.may_repeat
+    }
+
+    fn scalar_endings(&self, mut start: Vec<u8>, limit: usize) -> Endings {
+        let (state, literals) = (self.state, self.program.literals());
+        if let Lex::Word(kind, at) = state.lex {
+            start.extend_from_slice(&word(kind)[at.into()..]);
+            return smallvec::smallvec![(ShapeId::whole(kind), start)];
+        }
+        let mut fresh = || if state.threads.len() == 1 { std::mem::take(&mut start) } else { start.clone() };
+        let mut endings = Endings::new();
+        for &thread in self.threads() {
+            let mut text = fresh();
+            let shape = match thread {
+                Thread::Number(shape) if self.viable_numbers().any(|(viable, _)| viable == shape) => {
+                    self.program.number(shape).complete(self.text(), &mut text);
+                    shape
+                }
+                Thread::Literals { shape, left } => {
+                    text.extend_from_slice(&literals.shortest(left)[state.depth as usize..]);
+                    shape
+                }
+                Thread::Text { shape, state: at, .. } => {
+                    let rule = self.program.text(shape);
+                    finish_text(rule, at, state.chars, state.partial, self.spelling(rule), &mut text, limit);
+                    text.push(b'"');
+                    shape
+                }
+                _ => continue,
+            };
+            endings.push((shape, text));
+        }
+        endings
+    }
+
+    fn key_endings(&self, writer: &mut Writer<'a>, start: Vec<u8>, limit: usize) -> Endings {
+        let (state, mut endings) = (self.state, Endings::new());
+        for &thread in self.threads() {
+            let mut text = start.clone();
+            let (candidate, slot) = match thread {
+                Thread::Names { candidate, left, is_live: true } => {
+                    let candidate = &self.store.candidates[candidate as usize];
+                    let first = self.program.object(candidate.shape).names.start as usize;
+                    let Some(slot) = self.cheapest_name(candidate, left.start as usize - first..left.end as usize - first) else { continue };
+                    text.extend_from_slice(&self.program.literals().get(first + slot)[state.depth as usize..]);
+                    (candidate, slot)
+                }
+                Thread::Text { shape, state: at, owner: Some((candidate, slot)) } => {
+                    let rule = self.program.text(shape);
+                    finish_text(rule, at, state.chars, state.partial, self.spelling(rule), &mut text, limit);
+                    text.push(b'"');
+                    (&self.store.candidates[candidate as usize], slot as usize)
+                }
+                _ => continue,
+            };
+            writer.separator(b':', &mut text);
+            self.write_after_key(writer, candidate, slot, &mut text);
+            endings.push((candidate.shape, text));
+        }
+        endings
+    }
+
+    /// The allowed name among `slots` that adds least to what is owed anyway.
+    fn cheapest_name(&self, candidate: &Candidate, slots: std::ops::Range<usize>) -> Option<usize> {
+        let object = self.program.object(candidate.shape);
+        let allowed = |from| self.next_named(candidate, from..slots.end);
+        std::iter::successors(allowed(slots.start), |slot| allowed(slot + 1)).min_by_key(|&slot| object.added_cost(self.program.nodes(), slot))
+    }
+
+    /// The endings of the innermost container, where no value is open in it.
+    fn container_endings(&self, writer: &mut Writer<'a>, mut start: Vec<u8>) -> Endings {
+        let (frame, lex, mut endings) = (self.frame(), self.state.lex, Endings::new());
+        for candidate in self.candidates() {
+            let mut text = if frame.candidates.len() == 1 { std::mem::take(&mut start) } else { start.clone() };
+            if lex == Lex::Colon {
+                writer.separator(b':', &mut text);
+            }
+            if matches!(lex, Lex::Colon | Lex::Value) {
+                writer.value(candidate.value, &mut text);
+            }
+            let before = text.len();
+            self.write_rest(writer, frame, candidate, matches!(lex, Lex::Colon | Lex::Value | Lex::AfterValue), &mut text);
+            if lex == Lex::NextKey && text.len() == before + 1 {
+                // Nothing is owed, yet the comma promised a member.
+                text.pop();
+                let object = self.program.object(candidate.shape);
+                let slots = self.cheapest_name(candidate, 0..object.names.len()).into_iter().chain(self.open_classes(candidate));
+                let Some(slot) = slots.min_by_key(|&slot| object.added_cost(self.program.nodes(), slot)) else { continue };
+                writer.key(object, slot, &mut text);
+                self.write_after_key(writer, candidate, slot, &mut text);
+            }
+            endings.push((candidate.shape, text));
+        }
+        endings
+    }
+
+    /// Writes the value of a key of `slot`, and the rest of the innermost object.
+    fn write_after_key(&self, writer: &mut Writer<'a>, candidate: &Candidate, slot: usize, out: &mut Vec<u8>) {
+        let (nodes, object) = (self.program.nodes(), self.program.object(candidate.shape));
+        let mut words = SmallVec::<[u64; 4]>::from_slice(self.words(candidate));
+        let taken = object.take(&mut words, candidate.progress, slot);
+        let plans = nodes.usable(&object.slots[slot].choices).filter_map(|choice| {
+            Some((choice.node, object.plan(nodes, &words, taken.with_tally(taken.tally | choice.marks), self.frame().count + 1)?))
+        });
+        let (node, members) = plans.min_by_key(|(node, members)| (members.len(), nodes[*node].cost)).expect("an allowed key has a value");
+        writer.value(node, out);
+        writer.rest(members.iter().map(|&(slot, node, times)| Entries { slot: Some((object, slot)), node, times }), true, b'}', out);
+    }
+
+    /// Writes what a container is still owed after its present value, and closes it.
+    fn write_rest(&self, writer: &mut Writer<'a>, frame: &Frame, candidate: &Candidate, needs_comma: bool, out: &mut Vec<u8>) {
+        const LIVE: &str = "a candidate can be finished";
+        let nodes = self.program.nodes();
+        if frame.kind == Kind::Object {
+            let object = self.program.object(candidate.shape);
+            let members = object.plan(nodes, self.words(candidate), candidate.progress, frame.count).expect(LIVE);
+            writer.rest(members.iter().map(|&(slot, node, times)| Entries { slot: Some((object, slot)), node, times }), needs_comma, b'}', out);
+        } else {
+            let array = self.program.array(candidate.shape);
+            let runs = array.plan(nodes, frame.count, candidate.progress.tally).expect(LIVE);
+            writer.may_repeat |= array.is_unique && runs.iter().any(|&(_, times)| times > 0);
+            writer.rest(runs.iter().map(|&(node, times)| Entries { slot: None, node, times }), needs_comma, b']', out);
+        }
+    }
+
+    /// The most bytes that a completion takes after a token that opens `opens` containers.
+    #[inline]
+    pub(in crate::machine) fn reserve(&self, opens: u32) -> u64 {
+        self.program.reserve(self.nesting() + opens, self.store.used.len())
+    }
+
+    /// Whether the completion follows the same chain of shapes whatever the open string holds.
+    pub fn has_one_chain(&self) -> bool {
+        self.state.threads.len() == 1 && self.frames().all(|frame| frame.candidates.len() == 1)
+    }
+}

@@ -1,0 +1,190 @@
+//! Keeps a document out of positions from which every way on repeats a key or a unique item.
+//!
+//! Nearly always a glance shows a way out: the text is new, or may still take countless forms.
+//! Only otherwise are the ways on searched, and then the values that have come bound the search.
+//!
+//! Items are compared by a 64-bit digest. A collision would refuse a new item, never admit an old one.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::{HashSet, quality::FixedState};
+
+use super::{Cursor, Lex, number};
+use crate::algebra::Kind;
+use crate::id::Span;
+use crate::machine::Known;
+use crate::machine::store::{Candidate, Frame, Thread};
+use crate::number::NumberSet;
+
+#[inline]
+pub(super) fn digest(value: impl Hash) -> u64 {
+    FixedState::with_seed(0).hash_one(value)
+}
+
+/// Up to this many bytes, an unbounded number has countless digits to go.
+const SHORT_NUMBER: usize = 16;
+
+impl Cursor<'_> {
+    /// Whether the document can still be finished.
+    #[inline]
+    pub fn is_live(&mut self) -> bool {
+        !self.is_at_risk() || self.search()
+    }
+
+    /// Whether it takes a search to tell [`Self::is_live`].
+    #[inline]
+    pub fn is_at_risk(&self) -> bool {
+        self.state.lex == Lex::Key && !self.key_has_way_out() || self.state.has_rivals && !self.item_has_way_out()
+    }
+
+    pub(super) fn threads(&self) -> &[Thread] {
+        &self.store.threads[self.state.threads.range()]
+    }
+
+    fn has_plentiful_text(&self) -> bool {
+        self.threads().iter().any(|thread| match *thread {
+            Thread::Text { shape, state, .. } => self.program.text(shape).is_plentiful(state, self.state.chars),
+            _ => false,
+        })
+    }
+
+    /// Whether the open key is on its way to no name and to no key that has come.
+    pub(super) fn key_is_new(&self) -> bool {
+        self.state.known == Known::NONE && !self.threads().iter().any(|thread| matches!(thread, Thread::Names { .. }))
+    }
+
+    fn key_has_way_out(&self) -> bool {
+        self.threads().iter().any(|thread| matches!(thread, Thread::Names { is_live: true, .. })) || self.key_is_new() || self.has_plentiful_text()
+    }
+
+    fn item_has_way_out(&self) -> bool {
+        let by_value = match self.state.lex {
+            Lex::String => self.state.known == Known::NONE || self.has_plentiful_text(),
+            Lex::Key => self.has_plentiful_text(),
+            Lex::Value | Lex::Colon => self.pending().any(|node| self.program.nodes()[node].is_plentiful),
+            Lex::Number(_) => self.number_has_way_out(),
+            _ => false,
+        };
+        by_value || self.item_is_plentiful()
+    }
+
+    fn number_has_way_out(&self) -> bool {
+        let text = number::canonical(self.text());
+        // Zero may still become `-0.5`, or have come as `0`.
+        if text == b"0" || text == b"-" {
+            return false;
+        }
+        let is_unbounded = |set: &NumberSet| set.is_any() || *set == NumberSet::integers();
+        self.store.used.after_all(self.frame().scalars, text) == Known::NONE
+            || self.text().len() < SHORT_NUMBER && self.viable_numbers().any(|(_, set)| is_unbounded(set))
+    }
+
+    /// Whether a container inside the innermost unique item can still take countless forms.
+    pub(super) fn item_is_plentiful(&self) -> bool {
+        let nodes = self.program.nodes();
+        let is_plentiful = |frame: &Frame, candidate: &Candidate| match frame.kind {
+            Kind::Object => self.program.object(candidate.shape).is_plentiful(nodes, self.words(candidate)),
+            _ => self.program.array(candidate.shape).is_endless(nodes),
+        };
+        let mut inside = self.frames().take_while(|frame| frame.is_tracked() && !frame.is_unique);
+        inside.any(|frame| self.store.candidates[frame.candidates.range()].iter().all(|candidate| is_plentiful(frame, candidate)))
+    }
+
+    /// The open containers, from the innermost out.
+    pub(super) fn frames(&self) -> impl Iterator<Item = &Frame> {
+        std::iter::successors(Some(self.frame()), |frame| Some(&self.store.frames[frame.parent.index()])).take_while(|frame| frame.depth > 0)
+    }
+
+    /// Whether some way on leads out of risk. The position stays as it is.
+    #[cold]
+    fn search(&mut self) -> bool {
+        let start = self.save();
+        let mut visited = HashSet::default();
+        let mut pending = Vec::new();
+        let found = 'search: loop {
+            let (here, mut onward) = (self.save(), Vec::new());
+            for byte in self.next_bytes().iter() {
+                if self.explore(byte) {
+                    if !self.is_at_risk() {
+                        break 'search true;
+                    }
+                    onward.push(byte);
+                }
+                self.restore(&here);
+            }
+            // Without this, a search could descend into a recursive schema for ever.
+            if !onward.is_empty() && self.state.lex == Lex::Value && self.shortest_completion_works() {
+                break true;
+            }
+            pending.extend(onward.into_iter().map(|byte| (here, byte)));
+            loop {
+                let Some((from, byte)) = pending.pop() else { break 'search false };
+                self.restore(&from);
+                // Spellings of a number, and orders of keys, meet again after the value.
+                if self.explore(byte) && (self.state.lex == Lex::String || self.contents().is_none_or(|seen| visited.insert(seen))) {
+                    break;
+                }
+            }
+        };
+        self.restore(&start);
+        found
+    }
+
+    /// One step of the search, which writes no white space and takes required keys first.
+    fn explore(&mut self, byte: u8) -> bool {
+        if matches!(self.state.lex, Lex::String | Lex::Key) {
+            return self.step(byte);
+        }
+        if crate::machine::Gap::holds(byte) || !self.event(byte) {
+            return false;
+        }
+        if self.state.lex == Lex::Key {
+            self.keep_to_a_required_key();
+        }
+        true
+    }
+
+    /// A key that must come anyway may as well come now.
+    fn keep_to_a_required_key(&mut self) {
+        let required = self.frame().candidates.range().map(|index| {
+            let candidate = &self.store.candidates[index];
+            let object = self.program.object(candidate.shape);
+            let allowed = |from: usize| self.next_named(candidate, from..object.names.len());
+            let mut slots = std::iter::successors(allowed(0), |slot| allowed(slot + 1));
+            let name = object.names.start as usize + slots.find(|&slot| object.slots[slot].is_required())?;
+            Some(Thread::Names { candidate: index as u32, left: Span::new(name, name + 1), is_live: true })
+        });
+        if let Some(threads) = required.collect::<Option<Vec<_>>>() {
+            self.state.threads = Span::append(&mut self.store.threads, threads);
+        }
+    }
+
+    /// Between two values of a unique item: a digest of all that it holds so far.
+    fn contents(&self) -> Option<u64> {
+        let frames = self.frames().take_while(|frame| frame.is_tracked());
+        let lex = [Lex::Value, Lex::NextKey, Lex::AfterValue].iter().position(|&lex| lex == self.state.lex)?;
+        let awaits_value = |(level, frame): (usize, &Frame)| (frame.digest, if level == 0 && lex > 0 { 0 } else { frame.key_digest }, frame.kind);
+        // Spellings can leave different candidates: `1.0` is no spelling of an `integer`.
+        let candidates = self.candidates().iter().fold(0, |hash, candidate| digest((hash, candidate.shape, candidate.progress.tally)));
+        Some(frames.enumerate().map(awaits_value).fold(digest((lex, candidates)), |hash, part| digest((hash, part))))
+    }
+
+    fn shortest_completion_works(&mut self) -> bool {
+        const LONGEST: usize = 1 << 16;
+        let (here, mut text) = (self.save(), Vec::new());
+        self.sketch(&mut text, LONGEST);
+        let mut works = false;
+        for byte in text {
+            if crate::machine::Gap::holds(byte) && !matches!(self.state.lex, Lex::String | Lex::Key) {
+                continue;
+            }
+            let is_allowed = if matches!(self.state.lex, Lex::String | Lex::Key) { self.step(byte) } else { self.event(byte) };
+            works = is_allowed && !self.is_at_risk();
+            if works || !is_allowed {
+                break;
+            }
+        }
+        self.restore(&here);
+        works
+    }
+}

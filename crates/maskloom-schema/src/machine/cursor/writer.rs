@@ -1,0 +1,163 @@
+//! Writes the cheapest values of a program. It keeps its own stack, since required members can
+//! nest as deep as a schema has references.
+
+use super::word;
+use crate::algebra::ExprId;
+use crate::language::StateId;
+use crate::machine::{Partial, Spelling};
+use crate::options::Whitespace;
+use crate::program::{ObjectRule, Program, Rule, TextRule, spell};
+
+/// Some members or items that share a node.
+#[derive(Clone, Copy)]
+pub(super) struct Entries<'a> {
+    /// For members: the object, and the slot of the keys.
+    pub(super) slot: Option<(&'a ObjectRule, usize)>,
+    pub(super) node: ExprId,
+    pub(super) times: u32,
+}
+
+enum Task<'a> {
+    Value(ExprId),
+    Byte(u8),
+    /// With whether a comma comes first.
+    Entries(Entries<'a>, bool),
+}
+
+pub(super) struct Writer<'a> {
+    program: &'a Program,
+    /// Writing stops once a text is longer than this.
+    limit: usize,
+    /// Whether it wrote a key or an item that may repeat another.
+    pub(super) may_repeat: bool,
+    tasks: Vec<Task<'a>>,
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn new(program: &'a Program, limit: usize) -> Self {
+        Self { program, limit, may_repeat: false, tasks: Vec::new() }
+    }
+
+    /// Writes a comma or a colon.
+    pub(super) fn separator(&self, byte: u8, out: &mut Vec<u8>) {
+        out.push(byte);
+        out.extend((self.program.whitespace == Whitespace::Spaced).then_some(b' '));
+    }
+
+    pub(super) fn value(&mut self, node: ExprId, out: &mut Vec<u8>) {
+        self.tasks.push(Task::Value(node));
+        self.run(out);
+    }
+
+    /// Writes the rest of a container, with a comma first if `needs_comma`.
+    pub(super) fn rest(&mut self, entries: impl DoubleEndedIterator<Item = Entries<'a>>, needs_comma: bool, closer: u8, out: &mut Vec<u8>) {
+        self.queue(entries, needs_comma, closer);
+        self.run(out);
+    }
+
+    fn queue(&mut self, entries: impl DoubleEndedIterator<Item = Entries<'a>>, needs_comma: bool, closer: u8) {
+        self.tasks.push(Task::Byte(closer));
+        self.tasks.extend(entries.rev().filter(|entries| entries.times > 0).map(|entries| Task::Entries(entries, true)));
+        if let Some(Task::Entries(_, comma)) = self.tasks.last_mut() {
+            *comma = needs_comma;
+        }
+    }
+
+    fn run(&mut self, out: &mut Vec<u8>) {
+        while let Some(task) = self.tasks.pop() {
+            match task {
+                _ if out.len() > self.limit => self.tasks.clear(),
+                Task::Byte(byte) => out.push(byte),
+                Task::Value(node) => self.open(node, out),
+                Task::Entries(entries, needs_comma) => {
+                    if entries.times > 1 {
+                        self.tasks.push(Task::Entries(Entries { times: entries.times - 1, ..entries }, true));
+                    }
+                    if needs_comma {
+                        self.separator(b',', out);
+                    }
+                    if let Some((object, slot)) = entries.slot {
+                        self.key(object, slot, out);
+                    }
+                    self.tasks.push(Task::Value(entries.node));
+                }
+            }
+        }
+    }
+
+    /// Writes a key of `slot` and its colon.
+    pub(super) fn key(&mut self, object: &ObjectRule, slot: usize, out: &mut Vec<u8>) {
+        out.push(b'"');
+        match slot.checked_sub(object.names.len()) {
+            None => out.extend_from_slice(self.program.literals().get(object.names.start as usize + slot)),
+            Some(class) => {
+                self.may_repeat = true;
+                self.string(self.program.text(object.classes[class].keys), out);
+            }
+        }
+        self.separator(b':', out);
+    }
+
+    fn string(&self, rule: &TextRule, out: &mut Vec<u8>) {
+        finish_text(rule, StateId::START, 0, Partial::None, Spelling::Shortest, out, self.limit);
+        out.push(b'"');
+    }
+
+    fn open(&mut self, node: ExprId, out: &mut Vec<u8>) {
+        let program = self.program;
+        match program.rule(program.nodes()[node].cheapest) {
+            Rule::Unreached => unreachable!("a node with a value has a rule"),
+            Rule::Word(kind) => out.extend_from_slice(word(*kind)),
+            Rule::Number(set) if set.accepts(b"0") => out.push(b'0'),
+            Rule::Number(set) => set.complete(b"", out),
+            Rule::Literals(all) => {
+                out.push(b'"');
+                out.extend_from_slice(program.literals().shortest(*all));
+            }
+            Rule::Text(rule) => {
+                out.push(b'"');
+                self.string(rule, out);
+            }
+            Rule::Array(array) => {
+                out.push(b'[');
+                self.may_repeat |= array.is_unique && array.cheapest.iter().map(|&(_, times)| u64::from(times)).sum::<u64>() > 1;
+                self.queue(array.cheapest.iter().map(|&(node, times)| Entries { slot: None, node, times }), false, b']');
+            }
+            Rule::Object(object) => {
+                out.push(b'{');
+                let members = object.cheapest_members(program.nodes());
+                self.queue(members.iter().map(|&(slot, node, times)| Entries { slot: Some((object, slot)), node, times }), false, b'}');
+            }
+        }
+    }
+}
+
+/// Writes the shortest rest of a text, without a closing quote. `chars` counts a begun character.
+pub(in crate::machine) fn finish_text(rule: &TextRule, mut state: StateId, mut chars: u32, mut partial: Partial, spelling: Spelling, out: &mut Vec<u8>, limit: usize) {
+    if rule.pattern.is_none() {
+        match spelling {
+            Spelling::Any => partial.finish_freely(out),
+            _ if partial != Partial::None => drop(write_next(rule, state, chars, partial, spelling, out)),
+            _ => {}
+        }
+        let owed = rule.length.min.saturating_sub(chars) as usize;
+        return out.resize(out.len() + owed.min(limit + 1), b'a');
+    }
+    while (partial != Partial::None || !rule.accepts(state, chars)) && out.len() <= limit {
+        chars = chars.saturating_add((partial == Partial::None).into());
+        state = write_next(rule, state, chars, partial, spelling, out);
+        partial = Partial::None;
+    }
+}
+
+/// Writes what is missing of the character that makes the text `chars` long.
+fn write_next(rule: &TextRule, state: StateId, chars: u32, partial: Partial, spelling: Spelling, out: &mut Vec<u8>) -> StateId {
+    let (c, next) = rule.next_char(state, chars - 1, &partial.outcomes()).expect("a live text can be finished");
+    let (from, mut buffer) = (out.len(), [0; 4]);
+    match spelling {
+        Spelling::Raw => out.extend_from_slice(c.encode_utf8(&mut buffer).as_bytes()),
+        _ => spell(c.encode_utf8(&mut buffer), out),
+    }
+    out.drain(from..from + partial.len());
+    next
+}

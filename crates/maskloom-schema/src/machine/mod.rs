@@ -1,0 +1,244 @@
+//! The byte machine. It alone defines the language: a token is allowed exactly if
+//! [`Machine::push`] takes its bytes, and every quicker way to a mask is tested against that.
+
+mod bytes;
+mod cursor;
+mod decode;
+mod gap;
+mod store;
+mod strand;
+mod used;
+
+use std::sync::OnceLock;
+
+use crate::id::Span;
+use crate::language::StateId;
+use crate::outline::{Outline, Piece, Triggers};
+use crate::program::{Program, TextRule};
+pub use bytes::ByteSet;
+use cursor::State;
+pub use cursor::{Completion, Cursor, Events, Reading, Saved, Spot};
+pub use decode::{Decoded, Partial, Spelling};
+pub use gap::Gap;
+use store::{Marks, Store};
+pub use strand::TriggerState;
+use strand::{Strand, Weave};
+pub use used::Known;
+
+/// What a [`Machine`] runs. It never changes, so any number of machines may share it.
+#[derive(Debug)]
+pub enum Automaton {
+    /// One JSON value.
+    Json(Program),
+    /// Any other format, and once known the most bytes that its pieces add to a completion.
+    Outline(Outline, OnceLock<u64>),
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Position {
+    Json(State),
+    Strands(Span),
+}
+
+/// One sequence under way. Every call must be given the automaton that it was made with.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    store: Store,
+    position: Position,
+}
+
+/// A position to which a [`Machine`] can go back.
+#[derive(Clone, Copy, Debug)]
+pub struct Checkpoint(Position, Marks);
+
+/// One way of reading the output so far, as masks need to know it.
+pub enum Branch<'a> {
+    /// In a literal, or at the end.
+    Literal,
+    /// In free text.
+    Text(&'a Triggers, TriggerState),
+    /// In a regex. The flag says whether anything can follow it.
+    Regex(&'a TextRule, StateId, Partial, bool),
+    /// In a JSON value. The flag says whether anything can follow it.
+    Json(Cursor<'a>, bool),
+}
+
+/// A machine's position, ready to be moved.
+enum Run<'a> {
+    Json(Cursor<'a>),
+    Outline(Weave<'a>, Span),
+}
+
+impl Machine {
+    /// A machine before the first byte.
+    pub fn new(automaton: &Automaton) -> Self {
+        let mut store = Store::new();
+        let position = match automaton {
+            Automaton::Json(program) => Position::Json(State::start(program)),
+            Automaton::Outline(outline, _) => {
+                store.strands.reserve(1024);
+                Position::Strands(Weave { outline, store: &mut store }.start())
+            }
+        };
+        Self { store, position }
+    }
+
+    #[inline]
+    fn run<'a>(&'a mut self, automaton: &'a Automaton) -> Run<'a> {
+        let store = &mut self.store;
+        match (automaton, self.position) {
+            (Automaton::Json(program), Position::Json(state)) => Run::Json(Cursor { program, store, state }),
+            (Automaton::Outline(outline, _), Position::Strands(strands)) => Run::Outline(Weave { outline, store }, strands),
+            _ => unreachable!("a machine stays with its automaton"),
+        }
+    }
+
+    /// The present position.
+    #[inline]
+    pub fn save(&self) -> Checkpoint {
+        Checkpoint(self.position, self.store.marks())
+    }
+
+    /// Goes back to a position that was saved on the way here.
+    #[inline]
+    pub fn restore(&mut self, Checkpoint(position, marks): &Checkpoint) {
+        self.position = *position;
+        self.store.rewind(marks);
+    }
+
+    /// Reads `bytes`, and says whether the output can be finished after them. If not, only
+    /// [`Self::restore`] makes sense.
+    #[inline]
+    pub fn push(&mut self, automaton: &Automaton, bytes: &[u8]) -> bool {
+        match self.run(automaton) {
+            Run::Json(mut cursor) => {
+                let is_live = bytes.iter().all(|&byte| cursor.step(byte)) && cursor.is_live();
+                self.position = Position::Json(cursor.state);
+                is_live
+            }
+            Run::Outline(..) => self.weave(automaton, bytes, false),
+        }
+    }
+
+    /// As [`Self::push`] for the name of a special token, which only literals may read.
+    pub fn push_marker(&mut self, automaton: &Automaton, name: &[u8]) -> bool {
+        self.weave(automaton, name, true)
+    }
+
+    fn weave(&mut self, automaton: &Automaton, bytes: &[u8], literal_only: bool) -> bool {
+        let Run::Outline(mut weave, mut strands) = self.run(automaton) else { return false };
+        let from = weave.store.strands.len();
+        for &byte in bytes {
+            strands = weave.step(strands, byte, literal_only);
+            if strands.is_empty() {
+                return false;
+            }
+        }
+        // No checkpoint names the sets between the bytes, so only the last one is kept.
+        if strands.start as usize > from {
+            weave.store.strands.drain(from..strands.start as usize);
+            strands = Span::new(from, from + strands.len());
+        }
+        let is_live = weave.is_live(strands);
+        self.position = Position::Strands(strands);
+        is_live
+    }
+
+    /// Whether [`Self::push`] would take `bytes`.
+    #[inline]
+    pub fn allows(&mut self, automaton: &Automaton, bytes: &[u8]) -> bool {
+        let here = self.save();
+        let is_allowed = self.push(automaton, bytes);
+        self.restore(&here);
+        is_allowed
+    }
+
+    /// Whether the output may end here.
+    #[inline]
+    pub fn is_complete(&mut self, automaton: &Automaton) -> bool {
+        match self.run(automaton) {
+            Run::Json(cursor) => cursor.is_complete(),
+            Run::Outline(weave, strands) => {
+                weave.store.strands[strands.range()].iter().any(|strand| matches!(*strand, Strand::At(node) if node == weave.outline.end))
+            }
+        }
+    }
+
+    /// The bytes that may come, and perhaps more.
+    pub fn next_bytes(&mut self, automaton: &Automaton) -> ByteSet {
+        match self.run(automaton) {
+            Run::Json(cursor) => cursor.next_bytes(),
+            Run::Outline(mut weave, strands) => weave.next_bytes(strands),
+        }
+    }
+
+    /// The number of ways of reading the output so far.
+    #[inline]
+    pub fn branch_count(&self) -> usize {
+        match self.position {
+            Position::Json(_) => 1,
+            Position::Strands(strands) => strands.len(),
+        }
+    }
+
+    /// One of them. A cursor must be restored before it is dropped.
+    #[inline]
+    pub fn branch<'a>(&'a mut self, automaton: &'a Automaton, index: usize) -> Branch<'a> {
+        let (Weave { outline, store }, strands) = match self.run(automaton) {
+            Run::Json(cursor) => return Branch::Json(cursor, false),
+            Run::Outline(weave, strands) => (weave, strands),
+        };
+        let strand = store.strands[strands.start as usize + index];
+        let (Strand::Text(node, _) | Strand::Regex(node, ..) | Strand::Json(node, _)) = strand else { return Branch::Literal };
+        let (piece, exit) = outline.piece_at(node);
+        let has_sequel = !outline.nodes[exit.index()].is_last;
+        match (piece, strand) {
+            (Piece::Text(triggers), Strand::Text(_, state)) => Branch::Text(triggers, TriggerState(state)),
+            (Piece::Regex(rule), Strand::Regex(_, state, partial)) => Branch::Regex(rule, state, partial, has_sequel),
+            (Piece::Json(program), Strand::Json(_, state)) => Branch::Json(Cursor { program, store, state }, has_sequel),
+            _ => unreachable!("a strand is of its piece's kind"),
+        }
+    }
+
+    /// Keeps only the branches for which `keep` holds, given its index and whether it is the format's
+    /// first free text with triggers.
+    pub fn keep_branches(&mut self, automaton: &Automaton, keep: impl Fn(usize, bool) -> bool) {
+        let Run::Outline(Weave { outline, store }, strands) = self.run(automaton) else { return };
+        let from = store.strands.len();
+        for (index, at) in strands.range().enumerate() {
+            let strand = store.strands[at];
+            let is_first_text = matches!(strand, Strand::Text(node, _) if Some(node) == outline.first_text);
+            store.strands.extend(keep(index, is_first_text).then_some(strand));
+        }
+        self.position = Position::Strands(Span::new(from, store.strands.len()));
+    }
+
+    /// Appends a short text that finishes the output, unless it would be longer than `limit`.
+    pub fn complete(&mut self, automaton: &Automaton, out: &mut Vec<u8>, limit: usize) -> Completion {
+        match self.run(automaton) {
+            Run::Json(mut cursor) => cursor.complete(out, limit),
+            Run::Outline(mut weave, strands) => weave.complete(strands, out, limit),
+        }
+    }
+
+    /// The most bytes that [`Self::complete`] writes after one more token, if that token opens at
+    /// most `opens` containers.
+    #[inline]
+    pub fn reserve(&mut self, automaton: &Automaton, opens: u32) -> u64 {
+        let (mut weave, strands) = match self.run(automaton) {
+            Run::Json(cursor) => return cursor.reserve(opens),
+            Run::Outline(weave, strands) => (weave, strands),
+        };
+        let Automaton::Outline(outline, pieces) = automaton else { unreachable!("the run is an outline's") };
+        let longest = |piece: &Piece| match piece {
+            Piece::Json(program) => program.reserve(opens, 0),
+            Piece::Regex(rule) => rule.longest_completion(),
+            Piece::Text(_) => 0,
+        };
+        // A shortest way passes `farthest` bytes as costs count them, and no piece takes more than
+        // its own bound.
+        let fresh = *pieces.get_or_init(|| outline.pieces.iter().map(longest).max().unwrap_or(0).saturating_mul(1 + outline.most_pieces));
+        let open = strands.range().filter_map(|index| Some(weave.cursor(weave.store.strands[index])?.reserve(opens)));
+        open.fold(0, u64::max).saturating_add(fresh).saturating_add(outline.farthest)
+    }
+}

@@ -1,0 +1,204 @@
+//! Builds an [`Outline`] from a [`Format`].
+//!
+//! Invariant: no edge leads back to the node from which a format is built. The alternatives of a
+//! choice can therefore share it, and with it their common prefixes, as in a trie.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use aho_corasick::nfa::noncontiguous::NFA;
+use foldhash::HashMap;
+
+use super::{Format, Node, NodeId, Outline, Piece, Step, Triggers};
+use crate::algebra::{Bounds, TextShape};
+use crate::compile::Compilation;
+use crate::error::{ErrorKind, SchemaError};
+use crate::language::StateId;
+use crate::program::TextRule;
+use crate::read::pattern_error_kind;
+
+/// The deepest nesting of formats.
+const MAX_DEPTH: usize = 128;
+
+pub(crate) fn build(format: &Format, compilation: &mut Compilation) -> Result<Outline, SchemaError> {
+    let mut builder = Builder { compilation, nodes: vec![Node::default()], pieces: Vec::new(), markers: Vec::new(), compiled: HashMap::default() };
+    let end = builder.add(format, NodeId::default(), 0)?;
+    let Builder { nodes, pieces, mut markers, .. } = builder;
+    let first_text = pieces.first().filter(|piece| matches!(piece, Piece::Text(triggers) if !triggers.strings.is_empty()));
+    let first_text = first_text.and_then(|_| nodes.iter().position(|node| node.piece.is_some())).map(NodeId::new);
+    markers.sort_unstable();
+    markers.dedup();
+    let mut outline = Outline { nodes, end, pieces, markers: markers.into_iter().cloned().collect(), farthest: 0, most_pieces: 0, first_text };
+    outline.find_ways_to_end();
+    Ok(outline)
+}
+
+struct Builder<'f, 'c, 'o> {
+    compilation: &'c mut Compilation<'o>,
+    nodes: Vec<Node>,
+    pieces: Vec<Piece>,
+    markers: Vec<&'f String>,
+    /// The piece of each format that a repetition may come to again.
+    compiled: HashMap<*const Format, usize>,
+}
+
+fn refuse<T>(kind: ErrorKind, message: impl Into<String>) -> Result<T, SchemaError> {
+    Err(SchemaError::new(kind, "", message))
+}
+
+impl<'f> Builder<'f, '_, '_> {
+    fn node(&mut self) -> Result<NodeId, SchemaError> {
+        if self.compilation.work.spend(25).is_err() {
+            return refuse(ErrorKind::Limit, "the format is too large; use fewer literals or smaller repeat counts");
+        }
+        self.nodes.push(Node::default());
+        Ok(NodeId::new(self.nodes.len() - 1))
+    }
+
+    fn jump(&mut self, from: NodeId, to: NodeId) {
+        self.nodes[from.index()].jumps.push(to);
+    }
+
+    /// A new node that `from` leads to.
+    fn jump_to_new(&mut self, from: NodeId) -> Result<NodeId, SchemaError> {
+        let node = self.node()?;
+        self.jump(from, node);
+        Ok(node)
+    }
+
+    /// Adds `format` at `from`, and gives the node after it.
+    fn add(&mut self, format: &'f Format, from: NodeId, depth: usize) -> Result<NodeId, SchemaError> {
+        if depth > MAX_DEPTH {
+            return refuse(ErrorKind::Limit, format!("the format nests more than {MAX_DEPTH} deep"));
+        }
+        match format {
+            Format::Literal(text) => {
+                self.markers.push(text);
+                text.bytes().try_fold(from, |at, byte| self.byte(at, byte))
+            }
+            Format::Sequence(parts) => parts.iter().try_fold(from, |at, part| self.add(part, at, depth + 1)),
+            Format::Choice(options) if options.is_empty() => refuse(ErrorKind::Unsatisfiable, "a choice needs at least one option"),
+            Format::Choice(options) => {
+                let end = self.node()?;
+                for option in options {
+                    let last = self.add(option, from, depth + 1)?;
+                    self.jump(last, end);
+                }
+                Ok(end)
+            }
+            Format::Repeat { min, max: Some(max), .. } if min > max => {
+                refuse(ErrorKind::Unsatisfiable, format!("a repeat of at least {min} cannot be at most {max}"))
+            }
+            Format::Repeat { item, min, max } => {
+                let (end, mut at) = (self.node()?, from);
+                for round in 0..max.unwrap_or((*min).max(1)) {
+                    if round >= *min {
+                        self.jump(at, end);
+                    }
+                    let start = self.jump_to_new(at)?;
+                    let last = self.add(item, start, depth + 1)?;
+                    at = self.jump_to_new(last)?;
+                    if max.is_none() && round + 1 >= *min {
+                        self.jump(at, start);
+                    }
+                }
+                self.jump(at, end);
+                Ok(end)
+            }
+            Format::Text { .. } | Format::Schema(_) | Format::Regex(_) => {
+                let (start, end) = (self.jump_to_new(from)?, self.node()?);
+                self.nodes[start.index()].piece = Some((self.piece(format)?, end));
+                Ok(end)
+            }
+        }
+    }
+
+    fn byte(&mut self, from: NodeId, byte: u8) -> Result<NodeId, SchemaError> {
+        if let Some(&(_, known)) = self.nodes[from.index()].bytes.iter().find(|(other, _)| *other == byte) {
+            return Ok(known);
+        }
+        let node = self.node()?;
+        self.nodes[from.index()].bytes.push((byte, node));
+        Ok(node)
+    }
+
+    fn piece(&mut self, format: &'f Format) -> Result<usize, SchemaError> {
+        if let Some(&known) = self.compiled.get(&std::ptr::from_ref(format)) {
+            return Ok(known);
+        }
+        let piece = match format {
+            Format::Schema(text) => Piece::Json(self.compilation.program(text)?.into()),
+            Format::Regex(source) => Piece::Regex(self.regex(source)?),
+            Format::Text { until } => {
+                self.markers.extend(until);
+                Piece::Text(self.triggers(until)?.into())
+            }
+            _ => unreachable!("the other formats are made of nodes"),
+        };
+        self.pieces.push(piece);
+        self.compiled.insert(format, self.pieces.len() - 1);
+        Ok(self.pieces.len() - 1)
+    }
+
+    fn regex(&mut self, source: &str) -> Result<TextRule, SchemaError> {
+        let Compilation { patterns, work, .. } = self.compilation;
+        let pattern = patterns.whole(source, work).or_else(|error| refuse(pattern_error_kind(&error), error.to_string()))?;
+        if pattern.is_empty() {
+            return refuse(ErrorKind::Unsatisfiable, "no text matches the regex");
+        }
+        TextRule::new(TextShape { pattern: Some(pattern), length: Bounds::ANY }, work).or_else(|cause| refuse(ErrorKind::Limit, cause.to_string()))
+    }
+
+    fn triggers(&mut self, until: &[String]) -> Result<Triggers, SchemaError> {
+        if until.iter().any(String::is_empty) {
+            return refuse(ErrorKind::Invalid, "a marker or trigger that ends free text cannot be empty");
+        }
+        let mut strings = until.to_vec();
+        strings.sort_unstable();
+        strings.dedup();
+        let size = 2000 + 20 * strings.iter().map(String::len).sum::<usize>();
+        match self.compilation.work.spend(size).ok().and_then(|()| NFA::builder().prefilter(false).build(&strings).ok()) {
+            Some(searcher) => Ok(Triggers { strings, searcher }),
+            None => refuse(ErrorKind::Limit, "the triggers are too long"),
+        }
+    }
+}
+
+impl Outline {
+    /// Dijkstra's search, backwards from the end.
+    fn find_ways_to_end(&mut self) {
+        let mut edges = Vec::with_capacity(self.nodes.len() * 2);
+        for (index, node) in self.nodes.iter().enumerate() {
+            let from = NodeId::new(index);
+            edges.extend(node.bytes.iter().map(|&(byte, to)| (to, Step::Byte(byte), from)));
+            edges.extend(node.jumps.iter().map(|&to| (to, Step::Jump, from)));
+            edges.extend(node.piece.map(|(piece, to)| (to, Step::Piece(piece), from)));
+        }
+        edges.sort_unstable_by_key(|&(to, ..)| to);
+        let mut is_settled = vec![false; self.nodes.len()];
+        let mut queue = BinaryHeap::from([Reverse((0_u64, 0, self.end, None))]);
+        while let Some(Reverse((distance, pieces, node, onward))) = queue.pop() {
+            if std::mem::replace(&mut is_settled[node.index()], true) {
+                continue;
+            }
+            (self.nodes[node.index()].onward, self.farthest) = (onward, distance);
+            self.most_pieces = self.most_pieces.max(pieces);
+            let Node { bytes, jumps, piece, .. } = &self.nodes[node.index()];
+            self.nodes[node.index()].is_last = bytes.is_empty() && piece.is_none() && jumps.iter().all(|to| self.nodes[to.index()].is_last);
+            let first = edges.partition_point(|&(to, ..)| to < node);
+            for &(_, step, from) in edges[first..].iter().take_while(|&&(to, ..)| to == node) {
+                let length = match step {
+                    Step::Jump => 0,
+                    Step::Byte(_) => 1,
+                    Step::Piece(piece) => match &self.pieces[piece] {
+                        Piece::Json(program) => program.nodes()[program.root].cost,
+                        Piece::Regex(rule) => rule.to_finish(StateId::START, 0).unwrap_or(0),
+                        Piece::Text(_) => 0,
+                    },
+                };
+                let pieces = pieces + u64::from(length > 0 && matches!(step, Step::Piece(_)));
+                queue.push(Reverse((distance.saturating_add(length), pieces, from, Some((step, node)))));
+            }
+        }
+    }
+}

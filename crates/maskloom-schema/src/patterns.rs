@@ -1,0 +1,180 @@
+//! String languages shared between schemas, since the same formats and patterns recur.
+//!
+//! Invariant: a [`Pattern::id`] is never reused, so other caches may be keyed by it.
+
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use quick_cache::{Weighter, sync::Cache};
+
+use crate::language::{Language, PatternError, StateId};
+use crate::work::{Exhausted, Work};
+
+/// A language with an identity. Cloning shares it.
+#[derive(Clone, Debug)]
+pub struct Pattern(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    id: u64,
+    language: Arc<Language>,
+    endless: OnceLock<Box<[bool]>>,
+    is_always_endless: OnceLock<bool>,
+}
+
+impl Pattern {
+    pub(crate) fn new(language: impl Into<Arc<Language>>) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let id = NEXT.fetch_add(1, Ordering::Relaxed);
+        Self(Arc::new(Shared { id, language: language.into(), endless: OnceLock::new(), is_always_endless: OnceLock::new() }))
+    }
+
+    /// The language of all texts.
+    pub fn any() -> &'static Self {
+        static ANY: LazyLock<Pattern> = LazyLock::new(|| Pattern::new(Language::any()));
+        &ANY
+    }
+
+    /// A number that no other pattern of this process has.
+    pub fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    /// Whether infinitely many texts are accepted from `state`.
+    pub fn is_endless(&self, state: StateId) -> bool {
+        self.is_always_endless() || self.0.endless.get_or_init(|| self.find_endless())[state.index()]
+    }
+
+    /// Whether that holds for every state, as it does when each has an edge.
+    pub fn is_always_endless(&self) -> bool {
+        let has_edge = |state| self.edges(StateId::new(state)).next().is_some();
+        *self.0.is_always_endless.get_or_init(|| (0..self.state_count()).all(has_edge))
+    }
+
+    /// Peels off the states that lead only to peeled ones. What stays reaches a cycle.
+    fn find_endless(&self) -> Box<[bool]> {
+        let mut sources = vec![Vec::new(); self.state_count()];
+        let mut exits = vec![0_u32; self.state_count()];
+        for (state, exits) in exits.iter_mut().enumerate() {
+            for (_, target) in self.edges(StateId::new(state)) {
+                sources[target.index()].push(state);
+                *exits += 1;
+            }
+        }
+        let mut peeled: Vec<_> = (0..exits.len()).filter(|&state| exits[state] == 0).collect();
+        while let Some(state) = peeled.pop() {
+            for &source in &sources[state] {
+                exits[source] -= 1;
+                if exits[source] == 0 {
+                    peeled.push(source);
+                }
+            }
+        }
+        exits.iter().map(|&left| left > 0).collect()
+    }
+}
+
+impl Deref for Pattern {
+    type Target = Language;
+
+    #[inline]
+    fn deref(&self) -> &Language {
+        &self.0.language
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+}
+
+impl Eq for Pattern {}
+
+impl Hash for Pattern {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id().hash(state);
+    }
+}
+
+/// How a pattern is made.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Recipe {
+    Search(Box<str>),
+    Whole(Box<str>),
+    /// The language of a format, by its address: formats live as long as the process.
+    Format(usize),
+    Both(u64, u64),
+    Not(u64),
+}
+
+#[derive(Clone)]
+struct HeapBytes;
+
+impl Weighter<Recipe, Pattern> for HeapBytes {
+    fn weight(&self, recipe: &Recipe, pattern: &Pattern) -> u64 {
+        let source = match recipe {
+            Recipe::Search(source) | Recipe::Whole(source) => source.len(),
+            _ => 0,
+        };
+        (source + pattern.heap_bytes() + pattern.state_count() + size_of::<Language>() + 256) as u64
+    }
+}
+
+/// A bounded cache of patterns.
+pub struct Patterns(Cache<Recipe, Pattern, HeapBytes>);
+
+impl Patterns {
+    /// A cache that holds at most `bytes`.
+    pub fn new(bytes: usize) -> Self {
+        Self(Cache::with_weighter(1024, bytes as u64, HeapBytes))
+    }
+
+    /// The bytes that it holds.
+    pub fn bytes(&self) -> usize {
+        self.0.weight() as usize
+    }
+
+    fn get<E>(
+        &self,
+        recipe: Recipe,
+        make: impl FnOnce() -> Result<Arc<Language>, E>,
+    ) -> Result<Pattern, E> {
+        if let Some(pattern) = self.0.get(&recipe) {
+            return Ok(pattern);
+        }
+        let pattern = Pattern::new(make()?);
+        self.0.insert(recipe, pattern.clone());
+        Ok(pattern)
+    }
+
+    /// The texts in which `source` finds a match.
+    pub(crate) fn search(&self, source: &str, work: &mut Work) -> Result<Pattern, PatternError> {
+        self.get(Recipe::Search(source.into()), || Language::pattern(source, work).map(Arc::new))
+    }
+
+    /// The texts that `source` matches from end to end.
+    pub(crate) fn whole(&self, source: &str, work: &mut Work) -> Result<Pattern, PatternError> {
+        let make = || Language::whole_pattern(source, work).map(Arc::new);
+        self.get(Recipe::Whole(source.into()), make)
+    }
+
+    pub(crate) fn format(&self, language: &'static Arc<Language>) -> Pattern {
+        let recipe = Recipe::Format(Arc::as_ptr(language).addr());
+        let Ok(pattern) = self.get(recipe, || Ok::<_, std::convert::Infallible>(language.clone()));
+        pattern
+    }
+
+    pub(crate) fn both(&self, a: &Pattern, b: &Pattern, work: &mut Work) -> Result<Pattern, Exhausted> {
+        if a == b {
+            return Ok(a.clone());
+        }
+        self.get(Recipe::Both(a.id(), b.id()), || a.intersect(b, work).map(Arc::new))
+    }
+
+    pub(crate) fn not(&self, pattern: &Pattern, work: &mut Work) -> Result<Pattern, Exhausted> {
+        self.get(Recipe::Not(pattern.id()), || pattern.complement(work).map(Arc::new))
+    }
+}

@@ -4,14 +4,15 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-use crate::algebra::Algebra;
-use crate::error::{Note, SchemaError};
+use crate::algebra::{Algebra, TextShape};
+use crate::error::{ErrorKind, Note, SchemaError};
 use crate::json::Document;
+use crate::language::Language;
 use crate::machine::Automaton;
 use crate::options::{Options, Reading};
 use crate::outline::{self, Format};
-use crate::patterns::Patterns;
-use crate::program::{self, Program};
+use crate::patterns::{Pattern, Patterns};
+use crate::program::{self, Program, TextRule};
 use crate::read::{self, Reader};
 use crate::subset::subset;
 use crate::work::Work;
@@ -20,19 +21,47 @@ use crate::work::Work;
 const MAX_OVERRUNS: u32 = 3;
 
 /// Compiles a JSON Schema. The notes say what was dropped.
-pub fn json_schema(text: &str, options: &Options, patterns: &Patterns) -> Result<(Automaton, Vec<Note>), SchemaError> {
+pub fn json_schema(
+    text: &str,
+    options: &Options,
+    patterns: &Patterns,
+) -> Result<(Automaton, Vec<Note>), SchemaError> {
     let mut compilation = Compilation::new(options, patterns, false);
     Ok((Automaton::Json(compilation.program(text)?), compilation.notes))
 }
 
 /// Compiles a format. The notes say what was dropped.
-pub fn format(format: &Format, options: &Options, patterns: &Patterns) -> Result<(Automaton, Vec<Note>), SchemaError> {
+pub fn format(
+    format: &Format,
+    options: &Options,
+    patterns: &Patterns,
+) -> Result<(Automaton, Vec<Note>), SchemaError> {
     if let Format::Schema(text) = format {
         return json_schema(text, options, patterns);
     }
     let mut compilation = Compilation::new(options, patterns, false);
     let outline = outline::build(format, &mut compilation)?;
     Ok((Automaton::Outline(outline, OnceLock::new()), compilation.notes))
+}
+
+/// Compiles a choice among strings, none of which names a special token.
+pub fn choice<'a>(options: impl IntoIterator<Item = &'a str>) -> Result<Automaton, SchemaError> {
+    let too_large =
+        |_| SchemaError::new(ErrorKind::Limit, "", "the options are too many or too long");
+    let work = &mut Work::default();
+    let language = Language::literals(options, work).map_err(too_large)?;
+    if language.is_empty() {
+        return Err(SchemaError::new(
+            ErrorKind::Unsatisfiable,
+            "",
+            "a choice needs at least one option",
+        ));
+    }
+    let text = TextShape { pattern: Some(Pattern::new(language)), ..TextShape::default() };
+    Ok(Automaton::Outline(
+        outline::of_language(TextRule::new(text, work).map_err(too_large)?),
+        OnceLock::new(),
+    ))
 }
 
 /// Says whether a schema compiles, and lists all of it that is not enforced as written.
@@ -69,17 +98,27 @@ impl<'o> Compilation<'o> {
         }
         let (rewritten, dropped) = subset(text)?;
         self.notes.extend(dropped);
-        self.read_and_build(&Document::parse(&rewritten)?).map_err(|error| error.within("the subset reading"))
+        self.read_and_build(&Document::parse(&rewritten)?)
+            .map_err(|error| error.within("the subset reading"))
     }
 
     fn read_and_build(&mut self, document: &Document) -> Result<Program, SchemaError> {
         let options = self.options;
-        let further = options.documents.iter().map(|(uri, text)| Ok((&**uri, Document::parse(text).map_err(|error| error.within(uri))?)));
+        let further = options.documents.iter().map(|(uri, text)| {
+            Ok((&**uri, Document::parse(text).map_err(|error| error.within(uri))?))
+        });
         let further = further.collect::<Result<Vec<_>, SchemaError>>()?;
         let mut dropped = HashMap::default();
         loop {
             let algebra = Algebra::new(self.patterns, &mut self.work, document.len() / 16);
-            let mut reader = Reader::new(document.root(), &further, options, algebra, &mut dropped, self.notes_all);
+            let mut reader = Reader::new(
+                document.root(),
+                &further,
+                options,
+                algebra,
+                &mut dropped,
+                self.notes_all,
+            );
             let (refusal, causes) = match reader.read() {
                 Err(refusal) => {
                     let cause = reader.keyword_around(refusal.place);
@@ -96,7 +135,9 @@ impl<'o> Compilation<'o> {
             };
             self.overruns += u32::from(reader.algebra.work.is_spent());
             let may_drop = !options.strict && self.overruns <= MAX_OVERRUNS;
-            if !may_drop || causes.into_iter().filter(|&cause| reader.drop(cause, &refusal)).count() == 0 {
+            if !may_drop
+                || causes.into_iter().filter(|&cause| reader.drop(cause, &refusal)).count() == 0
+            {
                 return Err(reader.error(refusal));
             }
             if self.work.is_spent() {

@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use quick_cache::{Weighter, sync::Cache};
 
-use crate::language::{Language, PatternError, StateId};
+use crate::language::{ClassId, Language, PatternError, StateId};
 use crate::work::{Exhausted, Work};
 
 /// A language with an identity. Cloning shares it.
@@ -21,14 +21,26 @@ struct Shared {
     id: u64,
     language: Arc<Language>,
     endless: OnceLock<Box<[bool]>>,
-    is_always_endless: OnceLock<bool>,
+    survey: OnceLock<Survey>,
+}
+
+#[derive(Debug)]
+struct Survey {
+    is_always_endless: bool,
+    farthest: u32,
+    used_classes: Box<[ClassId]>,
 }
 
 impl Pattern {
     pub(crate) fn new(language: impl Into<Arc<Language>>) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let id = NEXT.fetch_add(1, Ordering::Relaxed);
-        Self(Arc::new(Shared { id, language: language.into(), endless: OnceLock::new(), is_always_endless: OnceLock::new() }))
+        Self(Arc::new(Shared {
+            id,
+            language: language.into(),
+            endless: OnceLock::new(),
+            survey: OnceLock::new(),
+        }))
     }
 
     /// The language of all texts.
@@ -44,13 +56,43 @@ impl Pattern {
 
     /// Whether infinitely many texts are accepted from `state`.
     pub fn is_endless(&self, state: StateId) -> bool {
-        self.is_always_endless() || self.0.endless.get_or_init(|| self.find_endless())[state.index()]
+        self.is_always_endless()
+            || self.0.endless.get_or_init(|| self.find_endless())[state.index()]
     }
 
-    /// Whether that holds for every state, as it does when each has an edge.
+    /// Whether that holds for every state.
+    #[inline]
     pub fn is_always_endless(&self) -> bool {
-        let has_edge = |state| self.edges(StateId::new(state)).next().is_some();
-        *self.0.is_always_endless.get_or_init(|| (0..self.state_count()).all(has_edge))
+        self.survey().is_always_endless
+    }
+
+    /// The most characters that acceptance lies away after at least one has come.
+    #[inline]
+    pub fn farthest(&self) -> u32 {
+        self.survey().farthest
+    }
+
+    /// The classes that some edge reads.
+    pub fn used_classes(&self) -> &[ClassId] {
+        &self.survey().used_classes
+    }
+
+    #[inline]
+    fn survey(&self) -> &Survey {
+        self.0.survey.get_or_init(|| {
+            let (mut is_always_endless, mut farthest, mut is_used) =
+                (true, 0, vec![false; self.class_count()]);
+            for state in (0..self.state_count()).map(StateId::new) {
+                is_always_endless &= self.edges(state).next().is_some();
+                for (class, target) in self.edges(state) {
+                    (is_used[class.index()], farthest) =
+                        (true, farthest.max(self.distance(target)));
+                }
+            }
+            let used_classes =
+                (0..is_used.len()).filter(|&class| is_used[class]).map(ClassId::new).collect();
+            Survey { is_always_endless, farthest, used_classes }
+        })
     }
 
     /// Peels off the states that lead only to peeled ones. What stays reaches a cycle.
@@ -167,7 +209,12 @@ impl Patterns {
         pattern
     }
 
-    pub(crate) fn both(&self, a: &Pattern, b: &Pattern, work: &mut Work) -> Result<Pattern, Exhausted> {
+    pub(crate) fn both(
+        &self,
+        a: &Pattern,
+        b: &Pattern,
+        work: &mut Work,
+    ) -> Result<Pattern, Exhausted> {
         if a == b {
             return Ok(a.clone());
         }

@@ -167,7 +167,9 @@ impl<'a> Algebra<'a> {
             for &shape in form {
                 let (nested, values) = match self[shape].clone() {
                     Shape::Object(object) => match self.member(&object, tag) {
-                        member if member.is_required() => (true, self.outline(member.value, LOOK_DEPTH)?),
+                        member if member.is_required() => {
+                            (true, self.outline(member.value, LOOK_DEPTH)?)
+                        }
                         _ => return Ok(false),
                     },
                     _ => (false, Shapes::from_slice(&[shape])),
@@ -176,9 +178,13 @@ impl<'a> Algebra<'a> {
                     let kind = self[value].kind();
                     match &self[value] {
                         Shape::Word(_) => own.extend([(nested, kind, String::new())]),
-                        Shape::Literals(texts) => own.extend(texts.iter().map(|&text| (nested, kind, text.into()))),
+                        Shape::Literals(texts) => {
+                            own.extend(texts.iter().map(|&text| (nested, kind, text.into())))
+                        }
                         Shape::Number(set) if let Some(numbers) = set.as_values() => {
-                            own.extend(numbers.iter().map(|number| (nested, kind, number.to_string())));
+                            own.extend(
+                                numbers.iter().map(|number| (nested, kind, number.to_string())),
+                            );
                         }
                         _ => return Ok(false),
                     }

@@ -55,7 +55,10 @@ pub(crate) enum Expr {
     /// Anything but an object with a key outside the given set.
     Keys(ExprId),
     /// A set that is known only roughly. Negation swaps the two, so that either side errs the same way.
-    Rough { plain: ExprId, negated: ExprId },
+    Rough {
+        plain: ExprId,
+        negated: ExprId,
+    },
     /// The same values, with no say in the order of keys.
     Unordered(ExprId),
 }
@@ -68,7 +71,10 @@ pub(crate) enum Fault {
     TooDeep,
     /// The schema asks itself about the very same value.
     Loop,
-    Unsupported { keyword: &'static str, reason: &'static str },
+    Unsupported {
+        keyword: &'static str,
+        reason: &'static str,
+    },
 }
 
 impl From<Exhausted> for Fault {
@@ -170,7 +176,8 @@ impl<'a> Algebra<'a> {
         if members.len() > 1 {
             let mut seen = foldhash::HashSet::default();
             members.retain(|member| seen.insert(*member));
-            let clashes = |&member| matches!(self[member], Expr::Not(inner) if seen.contains(&inner));
+            let clashes =
+                |&member| matches!(self[member], Expr::Not(inner) if seen.contains(&inner));
             if members.iter().any(clashes) {
                 return ExprId::NEVER;
             }
@@ -212,7 +219,9 @@ impl<'a> Algebra<'a> {
             Expr::Not(inner) | Expr::Keys(inner) | Expr::Unordered(inner) => vec![*inner],
             Expr::Ref(slot) => vec![self.slots[*slot]],
             Expr::Rough { plain, negated } => vec![*plain, *negated],
-            Expr::Shapes(shapes) => shapes.iter().flat_map(|&shape| self[shape].children()).collect(),
+            Expr::Shapes(shapes) => {
+                shapes.iter().flat_map(|&shape| self[shape].children()).collect()
+            }
         }
     }
 }

@@ -82,7 +82,9 @@ impl Algebra<'_> {
             Expr::Ref(slot) => self.normal(self.slots[slot]),
             Expr::Rough { plain, .. } => self.normal(plain),
             Expr::Any(branches) => self.unite(&branches, Self::normal),
-            Expr::One(branches) if self.are_tagged(&branches)? => self.unite(&branches, Self::normal),
+            Expr::One(branches) if self.are_tagged(&branches)? => {
+                self.unite(&branches, Self::normal)
+            }
             Expr::All(parts) if !matches!(self[parts[0]], Expr::Not(_)) => {
                 let first = self.normal(parts[0])?;
                 self.apply_all(first, &parts[1..], Use::Keep)
@@ -138,7 +140,12 @@ impl Algebra<'_> {
     }
 
     /// Applies each of `exprs` in turn, the negated ones last, when most is known.
-    fn apply_all(&mut self, mut shapes: Shapes, exprs: &[ExprId], how: Use) -> Result<Shapes, Fault> {
+    fn apply_all(
+        &mut self,
+        mut shapes: Shapes,
+        exprs: &[ExprId],
+        how: Use,
+    ) -> Result<Shapes, Fault> {
         for negated in [false, true] {
             for &expr in exprs {
                 if matches!(self[expr], Expr::Not(_)) == negated {
@@ -154,11 +161,14 @@ impl Algebra<'_> {
         self.work.spend(10)?;
         if let Expr::Shapes(others) = &self[expr] {
             let kind = self[shape].kind();
-            let others = others.iter().copied().filter(|&other| self[other].kind() == kind).collect();
+            let others =
+                others.iter().copied().filter(|&other| self[other].kind() == kind).collect();
             return self.apply_shapes(shape, others, how);
         }
         let key = (shape, expr, how);
-        if let Some(answer) = self.memo.recall(self.memo.applied.get(&key).copied().unwrap_or_default()) {
+        if let Some(answer) =
+            self.memo.recall(self.memo.applied.get(&key).copied().unwrap_or_default())
+        {
             return answer;
         }
         self.work.spend(20)?;
@@ -185,14 +195,25 @@ impl Algebra<'_> {
         Ok(left)
     }
 
-    fn apply_combinator(&mut self, shape: ShapeId, expr: ExprId, how: Use) -> Result<Shapes, Fault> {
+    fn apply_combinator(
+        &mut self,
+        shape: ShapeId,
+        expr: ExprId,
+        how: Use,
+    ) -> Result<Shapes, Fault> {
         let remove = how == Use::Remove;
         match self[expr].clone() {
             Expr::Shapes(_) => self.apply(shape, expr, how),
             Expr::Ref(slot) => self.apply(shape, self.slots[slot], how),
-            Expr::Not(inner) => self.apply(shape, inner, if remove { Use::Test } else { Use::Remove }),
-            Expr::Unordered(inner) => self.apply(shape, inner, if remove { how } else { Use::Test }),
-            Expr::Rough { plain, negated } => self.apply(shape, if remove { negated } else { plain }, how),
+            Expr::Not(inner) => {
+                self.apply(shape, inner, if remove { Use::Test } else { Use::Remove })
+            }
+            Expr::Unordered(inner) => {
+                self.apply(shape, inner, if remove { how } else { Use::Test })
+            }
+            Expr::Rough { plain, negated } => {
+                self.apply(shape, if remove { negated } else { plain }, how)
+            }
             Expr::Keys(keys) => {
                 let strings = self.apply(ShapeId::whole(Kind::String), keys, how)?;
                 let object = self.object_of_keys(strings, !remove)?;
@@ -223,16 +244,22 @@ impl Algebra<'_> {
         self.unite(parts, |this, part| this.apply(shape, part, Use::Remove))
     }
 
-    fn exactly_one(&mut self, shape: ShapeId, branches: &[ExprId], how: Use) -> Result<Shapes, Fault> {
+    fn exactly_one(
+        &mut self,
+        shape: ShapeId,
+        branches: &[ExprId],
+        how: Use,
+    ) -> Result<Shapes, Fault> {
         let mut result = Shapes::new();
         for (chosen, &branch) in branches.iter().enumerate() {
             let mut shapes = self.apply(shape, branch, how)?;
             for (index, &other) in branches.iter().enumerate() {
                 if index != chosen && !shapes.is_empty() {
-                    shapes = self.unite(&shapes, |this, shape| match this.misses(shape, other)? {
-                        true => Ok(smallvec![shape]),
-                        false => this.apply(shape, other, Use::Remove),
-                    })?;
+                    shapes =
+                        self.unite(&shapes, |this, shape| match this.misses(shape, other)? {
+                            true => Ok(smallvec![shape]),
+                            false => this.apply(shape, other, Use::Remove),
+                        })?;
                 }
             }
             result.extend(shapes);
@@ -262,9 +289,7 @@ impl Algebra<'_> {
             return Ok(Some(b));
         }
         let shape = match (self[a].clone(), self[b].clone()) {
-            (Shape::Number(a), Shape::Number(b)) => {
-                a.intersect(&b, self.work)?.map(Shape::Number)
-            }
+            (Shape::Number(a), Shape::Number(b)) => a.intersect(&b, self.work)?.map(Shape::Number),
             (Shape::Array(a), Shape::Array(b)) => self.intersect_arrays(&a, &b)?,
             (Shape::Object(a), Shape::Object(b)) => self.intersect_objects(&a, &b)?,
             (a, b) => self.intersect_strings(&a, &b)?,
@@ -285,7 +310,9 @@ impl Algebra<'_> {
                 a.subtract(&b, self.work)?.into_iter().map(Shape::Number).collect()
             }
             (Shape::Array(a), Shape::Array(b)) => self.subtract_arrays(&a, &b)?,
-            (Shape::Object(object), Shape::Object(other)) => self.subtract_objects(&object, &other, b)?,
+            (Shape::Object(object), Shape::Object(other)) => {
+                self.subtract_objects(&object, &other, b)?
+            }
             (a, b) => self.subtract_strings(&a, &b)?,
         };
         Ok(parts.into_iter().map(|part| self.intern(part)).collect())

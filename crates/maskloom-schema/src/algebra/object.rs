@@ -4,7 +4,9 @@ use std::cmp::Ordering;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Algebra, Class, ExprId, Fault, Kind, Listing, Member, Need, ObjectShape, Shape, ShapeId, Shapes};
+use super::{
+    Algebra, Class, ExprId, Fault, Kind, Listing, Member, Need, ObjectShape, Shape, ShapeId, Shapes,
+};
 
 impl<'a> Algebra<'a> {
     /// What `object` says of the key `name`, whether it names it or not.
@@ -14,7 +16,8 @@ impl<'a> Algebra<'a> {
 
     fn unnamed(&self, object: &ObjectShape<'a>, name: &'a str) -> Member<'a> {
         let class = object.classes.iter().find(|class| self[class.keys].holds(name));
-        let (value, asked) = class.map_or((ExprId::NEVER, false), |class| (class.value, class.asked));
+        let (value, asked) =
+            class.map_or((ExprId::NEVER, false), |class| (class.value, class.asked));
         Member { asked, ..Member::new(name, value, Need::Optional) }
     }
 
@@ -34,13 +37,18 @@ impl<'a> Algebra<'a> {
             match order {
                 Ordering::Equal => Some((*left.next()?, *right.next()?)),
                 Ordering::Less => left.next().map(|member| (*member, self.unnamed(b, member.name))),
-                Ordering::Greater => right.next().map(|member| (self.unnamed(a, member.name), *member)),
+                Ordering::Greater => {
+                    right.next().map(|member| (self.unnamed(a, member.name), *member))
+                }
             }
         })
     }
 
     /// The strings that none of `taken` holds, as disjoint shapes.
-    pub(crate) fn other_keys(&mut self, taken: impl IntoIterator<Item = ShapeId>) -> Result<Shapes, Fault> {
+    pub(crate) fn other_keys(
+        &mut self,
+        taken: impl IntoIterator<Item = ShapeId>,
+    ) -> Result<Shapes, Fault> {
         let mut left: Shapes = smallvec![ShapeId::whole(Kind::String)];
         for keys in taken {
             for part in std::mem::take(&mut left) {
@@ -53,7 +61,8 @@ impl<'a> Algebra<'a> {
     /// A difference of string shapes whose parts do not overlap, as classes of keys must not.
     pub(crate) fn subtract_disjointly(&mut self, a: ShapeId, b: ShapeId) -> Result<Shapes, Fault> {
         let Shape::Text(text) = self[b].clone() else { return self.subtract(a, b) };
-        let lengths = self.intern(Shape::Text(super::TextShape { pattern: None, length: text.length }));
+        let lengths =
+            self.intern(Shape::Text(super::TextShape { pattern: None, length: text.length }));
         let mut parts = self.subtract(a, lengths)?;
         if let Some(within) = self.intersect(a, lengths)?.filter(|_| text.pattern.is_some()) {
             parts.extend(self.subtract(within, b)?);
@@ -62,7 +71,11 @@ impl<'a> Algebra<'a> {
     }
 
     /// The objects whose keys all lie among `strings`, or all outside them.
-    pub(super) fn object_of_keys(&mut self, strings: Shapes, among: bool) -> Result<ObjectShape<'a>, Fault> {
+    pub(super) fn object_of_keys(
+        &mut self,
+        strings: Shapes,
+        among: bool,
+    ) -> Result<ObjectShape<'a>, Fault> {
         let value = if among { ExprId::ANY } else { ExprId::NEVER };
         let (mut members, mut texts) = (Vec::new(), Shapes::new());
         for shape in strings {
@@ -84,14 +97,16 @@ impl<'a> Algebra<'a> {
         } else {
             allowed = self.other_keys(texts)?;
         }
-        let classes = allowed.iter().map(|&keys| Class { keys, value: ExprId::ANY, asked: true }).collect();
+        let classes =
+            allowed.iter().map(|&keys| Class { keys, value: ExprId::ANY, asked: true }).collect();
         Ok(ObjectShape { classes, ..ObjectShape::with(members) })
     }
 
     /// The same values, with no say in the order of keys.
     pub(super) fn without_order(&mut self, shape: ShapeId) -> ShapeId {
         let Shape::Object(object) = &self[shape] else { return shape };
-        let mut object = ObjectShape { lists: 0, relisted: Vec::new(), ..ObjectShape::clone(object) };
+        let mut object =
+            ObjectShape { lists: 0, relisted: Vec::new(), ..ObjectShape::clone(object) };
         for member in &mut object.members {
             (member.listed, member.need) = (None, member.need.min(Need::Implied));
         }
@@ -123,9 +138,13 @@ impl<'a> Algebra<'a> {
         b: &ObjectShape<'a>,
     ) -> Result<Option<ObjectShape<'a>>, Fault> {
         let pairs: Vec<_> = self.pair_members(a, b).collect();
-        self.work.spend(60 + 12 * (pairs.len() + a.relisted.len() + a.implications.len() + b.implications.len()))?;
+        self.work.spend(
+            60 + 12
+                * (pairs.len() + a.relisted.len() + a.implications.len() + b.implications.len()),
+        )?;
         // A list that only repeats keys holds none back, and leaving it out lets equal shapes meet.
-        let adds_list = a.lists == 0 || pairs.iter().any(|(a, b)| a.listed.is_none() && b.listed.is_some());
+        let adds_list =
+            a.lists == 0 || pairs.iter().any(|(a, b)| a.listed.is_none() && b.listed.is_some());
         let shift = |listing: Listing| Listing { list: listing.list + a.lists, ..listing };
         let mut relisted = a.relisted.clone();
         if adds_list {
@@ -165,7 +184,9 @@ impl<'a> Algebra<'a> {
         for first in a {
             for second in b {
                 let value = self.and(first.value, second.value);
-                if value != ExprId::NEVER && let Some(keys) = self.intersect(first.keys, second.keys)? {
+                if value != ExprId::NEVER
+                    && let Some(keys) = self.intersect(first.keys, second.keys)?
+                {
                     classes.push(Class { keys, value, asked: first.asked || second.asked });
                 }
             }
@@ -182,13 +203,15 @@ impl<'a> Algebra<'a> {
     ) -> Result<Vec<Shape<'a>>, Fault> {
         let absent = |name| Member::new(name, ExprId::NEVER, Need::Optional);
         let present = |name| Member::new(name, ExprId::ANY, Need::Implied);
-        let mut ways: Vec<_> = b.size.outside().map(|size| ObjectShape { size, ..ObjectShape::default() }).collect();
+        let mut ways: Vec<_> =
+            b.size.outside().map(|size| ObjectShape { size, ..ObjectShape::default() }).collect();
         for member in b.members.iter().filter(|member| member.is_required()) {
             if !self.member(a, member.name).is_required() {
                 ways.push(ObjectShape::with([absent(member.name)]));
             }
         }
-        for pair in b.implications.iter().filter(|pair| a.implications.binary_search(pair).is_err()) {
+        for pair in b.implications.iter().filter(|pair| a.implications.binary_search(pair).is_err())
+        {
             ways.push(ObjectShape::with([present(pair.0), absent(pair.1)]));
         }
         ways.extend(self.breach(a, b, rules)?);
@@ -212,24 +235,38 @@ impl<'a> Algebra<'a> {
         let mut classes = b.classes.clone();
         if !a.classes.is_empty() {
             let forbidden = self.other_keys(b.classes.iter().map(|class| class.keys))?;
-            classes.extend(forbidden.iter().map(|&keys| Class { keys, value: ExprId::NEVER, asked: false }));
+            classes.extend(forbidden.iter().map(|&keys| Class {
+                keys,
+                value: ExprId::NEVER,
+                asked: false,
+            }));
         }
         let mut by_class = false;
         for own in &a.classes {
             for rule in &classes {
-                by_class |= self.intersect(own.keys, rule.keys)?.is_some() && !self.surely_implies(own.value, rule.value)?;
+                by_class |= self.intersect(own.keys, rule.keys)?.is_some()
+                    && !self.surely_implies(own.value, rule.value)?;
             }
         }
         Ok(match breakable[..] {
             [] if !by_class => None,
-            [rule] if !by_class => {
-                Some(ObjectShape::with([Member::new(rule.name, self.not(rule.value), Need::Implied)]))
-            }
+            [rule] if !by_class => Some(ObjectShape::with([Member::new(
+                rule.name,
+                self.not(rule.value),
+                Need::Implied,
+            )])),
             _ => {
-                let named = b.members.iter().map(|member| Member::new(member.name, ExprId::ANY, Need::Optional));
+                let named = b
+                    .members
+                    .iter()
+                    .map(|member| Member::new(member.name, ExprId::ANY, Need::Optional));
                 let mut way = ObjectShape { duties: vec![rules], ..ObjectShape::with(named) };
                 if !a.classes.is_empty() {
-                    let free = |class: &Class| Class { keys: class.keys, value: ExprId::ANY, asked: false };
+                    let free = |class: &Class| Class {
+                        keys: class.keys,
+                        value: ExprId::ANY,
+                        asked: false,
+                    };
                     way.classes = classes.iter().map(free).collect();
                 }
                 Some(way)

@@ -22,8 +22,15 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 7] =
-        [Self::Null, Self::True, Self::False, Self::Number, Self::String, Self::Array, Self::Object];
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Null,
+        Self::True,
+        Self::False,
+        Self::Number,
+        Self::String,
+        Self::Array,
+        Self::Object,
+    ];
 
     /// The kind's bit in a set of kinds.
     #[inline]
@@ -184,7 +191,13 @@ pub(crate) struct ArrayShape {
 
 impl Default for ArrayShape {
     fn default() -> Self {
-        Self { prefix: Vec::new(), rest: ExprId::ANY, length: Bounds::ANY, counts: Vec::new(), unique: false }
+        Self {
+            prefix: Vec::new(),
+            rest: ExprId::ANY,
+            length: Bounds::ANY,
+            counts: Vec::new(),
+            unique: false,
+        }
     }
 }
 

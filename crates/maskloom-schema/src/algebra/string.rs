@@ -33,7 +33,9 @@ impl<'a> Algebra<'a> {
         let shortest = match &text.pattern {
             None => Some(min.into()),
             Some(pattern) if pattern.is_empty() => None,
-            Some(pattern) if min > 1 && pattern.longest().is_some_and(|longest| longest < min) => None,
+            Some(pattern) if min > 1 && pattern.longest().is_some_and(|longest| longest < min) => {
+                None
+            }
             Some(pattern) => match pattern.distance(StateId::START) {
                 distance if distance >= min => Some(distance.into()),
                 _ => Lengths::new(pattern, min, self.work)?.shortest(StateId::START, min),
@@ -43,12 +45,21 @@ impl<'a> Algebra<'a> {
     }
 
     /// Those of `texts` that `shape` holds, or does not hold.
-    fn filter(&mut self, texts: &[&'a str], shape: &Shape<'a>, held: bool) -> Result<Vec<&'a str>, Fault> {
+    fn filter(
+        &mut self,
+        texts: &[&'a str],
+        shape: &Shape<'a>,
+        held: bool,
+    ) -> Result<Vec<&'a str>, Fault> {
         self.work.spend(texts.iter().map(|text| 4 + text.len() / 2).sum())?;
         Ok(texts.iter().copied().filter(|text| shape.holds(text) == held).collect())
     }
 
-    pub(crate) fn intersect_texts(&mut self, a: &TextShape, b: &TextShape) -> Result<Option<Shape<'a>>, Fault> {
+    pub(crate) fn intersect_texts(
+        &mut self,
+        a: &TextShape,
+        b: &TextShape,
+    ) -> Result<Option<Shape<'a>>, Fault> {
         self.work.spend(20)?;
         let pattern = match (&a.pattern, &b.pattern) {
             (Some(a), Some(b)) => Some(self.patterns.both(a, b, self.work)?),
@@ -57,7 +68,11 @@ impl<'a> Algebra<'a> {
         self.text(TextShape { pattern, length: a.length.and(b.length) })
     }
 
-    pub(super) fn intersect_strings(&mut self, a: &Shape<'a>, b: &Shape<'a>) -> Result<Option<Shape<'a>>, Fault> {
+    pub(super) fn intersect_strings(
+        &mut self,
+        a: &Shape<'a>,
+        b: &Shape<'a>,
+    ) -> Result<Option<Shape<'a>>, Fault> {
         match (a, b) {
             (Shape::Text(a), Shape::Text(b)) => self.intersect_texts(a, b),
             (Shape::Literals(many), Shape::Literals(few)) if few.len() < many.len() => {
@@ -70,7 +85,11 @@ impl<'a> Algebra<'a> {
         }
     }
 
-    pub(super) fn subtract_strings(&mut self, a: &Shape<'a>, b: &Shape<'a>) -> Result<Vec<Shape<'a>>, Fault> {
+    pub(super) fn subtract_strings(
+        &mut self,
+        a: &Shape<'a>,
+        b: &Shape<'a>,
+    ) -> Result<Vec<Shape<'a>>, Fault> {
         let with_pattern = |pattern| TextShape { pattern: Some(pattern), ..TextShape::default() };
         let (text, ways_out) = match (a, b) {
             (Shape::Literals(texts), _) => {
@@ -81,8 +100,14 @@ impl<'a> Algebra<'a> {
                 (text, vec![with_pattern(Pattern::new(taken.complement(self.work)?))])
             }
             (Shape::Text(text), Shape::Text(other)) => {
-                let mut ways: Vec<_> = other.length.outside().map(|length| TextShape { pattern: None, length }).collect();
-                if let Some(pattern) = other.pattern.as_ref().filter(|_| other.pattern != text.pattern) {
+                let mut ways: Vec<_> = other
+                    .length
+                    .outside()
+                    .map(|length| TextShape { pattern: None, length })
+                    .collect();
+                if let Some(pattern) =
+                    other.pattern.as_ref().filter(|_| other.pattern != text.pattern)
+                {
                     ways.push(with_pattern(self.patterns.not(pattern, self.work)?));
                 }
                 (text, ways)

@@ -24,7 +24,8 @@ impl<'a> Algebra<'a> {
         let mut rest = &shapes[..];
         while let Some(&first) = rest.first() {
             let kind = self[first].kind();
-            let (group, later) = rest.split_at(rest.partition_point(|&shape| self[shape].kind() == kind));
+            let (group, later) =
+                rest.split_at(rest.partition_point(|&shape| self[shape].kind() == kind));
             rest = later;
             if group.len() == 1 || first.is_whole() {
                 result.push(first);
@@ -74,7 +75,8 @@ impl<'a> Algebra<'a> {
             if kept[from..].iter().any(|&other| self.contains(other, shape)) {
                 continue;
             }
-            let recent: Shapes = kept.drain(from..).filter(|&other| !self.contains(shape, other)).collect();
+            let recent: Shapes =
+                kept.drain(from..).filter(|&other| !self.contains(shape, other)).collect();
             kept.extend(recent);
             kept.push(shape);
         }
@@ -86,7 +88,8 @@ impl<'a> Algebra<'a> {
         match (&self[outer], &self[inner]) {
             (Shape::Number(outer), Shape::Number(inner)) => inner.is_subset(outer),
             (Shape::Text(outer), Shape::Text(inner)) => {
-                (outer.pattern.is_none() || outer.pattern == inner.pattern) && inner.length.is_within(outer.length)
+                (outer.pattern.is_none() || outer.pattern == inner.pattern)
+                    && inner.length.is_within(outer.length)
             }
             (Shape::Array(outer), Shape::Array(inner)) => self.array_contains(outer, inner),
             (Shape::Object(outer), Shape::Object(inner)) => self.object_contains(outer, inner),

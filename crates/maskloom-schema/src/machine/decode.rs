@@ -59,14 +59,22 @@ impl Partial {
             (Self::None, b'"') => Decoded::Quote,
             (Self::None, b'\\') => Decoded::Part(Self::Backslash),
             (Self::None, 0x20..0x80) => Decoded::Char(byte.into()),
-            (Self::None, 0xc2..0xe0) => Decoded::Part(Self::Utf8 { len: 2, left: 1, value: u16::from(byte & 0x1f) }),
-            (Self::None, 0xe0..0xf0) => Decoded::Part(Self::Utf8 { len: 3, left: 2, value: u16::from(byte & 0xf) }),
-            (Self::None, 0xf0..0xf5) => Decoded::Part(Self::Utf8 { len: 4, left: 3, value: u16::from(byte & 7) }),
+            (Self::None, 0xc2..0xe0) => {
+                Decoded::Part(Self::Utf8 { len: 2, left: 1, value: u16::from(byte & 0x1f) })
+            }
+            (Self::None, 0xe0..0xf0) => {
+                Decoded::Part(Self::Utf8 { len: 3, left: 2, value: u16::from(byte & 0xf) })
+            }
+            (Self::None, 0xf0..0xf5) => {
+                Decoded::Part(Self::Utf8 { len: 4, left: 3, value: u16::from(byte & 7) })
+            }
             (Self::Utf8 { len, left, value }, 0x80..0xc0) => {
                 let value = u32::from(value) << 6 | u32::from(byte & 0x3f);
                 match utf8_range(len, left - 1, value) {
                     Some((c, _)) if left == 1 => Decoded::Char(c),
-                    Some(_) => Decoded::Part(Self::Utf8 { len, left: left - 1, value: value as u16 }),
+                    Some(_) => {
+                        Decoded::Part(Self::Utf8 { len, left: left - 1, value: value as u16 })
+                    }
                     None => Decoded::Invalid,
                 }
             }
@@ -76,7 +84,12 @@ impl Partial {
     }
 
     fn escape(self, byte: u8, is_free: bool) -> Option<Decoded> {
-        let digit = || char::from(byte).to_digit(16).filter(|_| is_free || !byte.is_ascii_uppercase()).map(|digit| digit as u16);
+        let digit = || {
+            char::from(byte)
+                .to_digit(16)
+                .filter(|_| is_free || !byte.is_ascii_uppercase())
+                .map(|digit| digit as u16)
+        };
         Some(match self {
             Self::Backslash => Decoded::Char(match byte {
                 b'u' => return Some(Decoded::Part(Self::Hex { digits: 0, value: 0 })),
@@ -96,9 +109,13 @@ impl Partial {
                 (4, value) => Decoded::Char(char::from_u32(value.into())?),
                 (digits, value) => Decoded::Part(Self::Hex { digits, value }),
             },
-            Self::Low { at: at @ (0 | 1), high, .. } if byte == b"\\u"[usize::from(at)] => Decoded::Part(Self::Low { at: at + 1, high, value: 0 }),
+            Self::Low { at: at @ (0 | 1), high, .. } if byte == b"\\u"[usize::from(at)] => {
+                Decoded::Part(Self::Low { at: at + 1, high, value: 0 })
+            }
             Self::Low { at: at @ 2.., high, value } => match (at, value << 4 | digit()?) {
-                (2, value @ 0xd) | (3, value @ 0xdc..=0xdf) | (4, value) => Decoded::Part(Self::Low { at: at + 1, high, value }),
+                (2, value @ 0xd) | (3, value @ 0xdc..=0xdf) | (4, value) => {
+                    Decoded::Part(Self::Low { at: at + 1, high, value })
+                }
                 (5, low) => Decoded::Char(char::decode_utf16([high, low]).next()?.ok()?),
                 _ => return None,
             },
@@ -111,7 +128,9 @@ impl Partial {
         let later = ('\u{10}', '\u{1f}');
         match self {
             Self::None => smallvec![('\0', char::MAX)],
-            Self::Utf8 { len, left, value } => utf8_range(len, left, value.into()).into_iter().collect(),
+            Self::Utf8 { len, left, value } => {
+                utf8_range(len, left, value.into()).into_iter().collect()
+            }
             Self::Backslash => smallvec![('\0', '\u{1f}'), ('"', '"'), ('\\', '\\')],
             Self::Hex { digits: 3, value: 1 } => smallvec![later],
             Self::Hex { digits: 3, .. } => LONG_ESCAPES.into_iter().collect(),
@@ -135,10 +154,19 @@ impl Partial {
     pub fn generic(self) -> Self {
         match self {
             Self::Utf8 { left: 1, .. } => Self::Utf8 { len: 2, left: 1, value: 3 },
-            Self::Utf8 { len: 3, left: 2, value: 1..=12 | 14.. } | Self::Utf8 { len: 4, left: 2, .. } => Self::Utf8 { len: 3, left: 2, value: 1 },
-            Self::Hex { digits: digits @ 2.., value } if value >> (4 * (digits - 2)) & 0xf8 != 0xd8 => Self::Hex { digits, value: 0 },
-            Self::Hex { digits: digits @ 2.., .. } => Self::Hex { digits, value: 0xd8 << (4 * (digits - 2)) },
-            Self::Low { at: at @ 4.., .. } => Self::Low { at, high: 0xd800, value: 0xdc << (4 * (at - 4)) },
+            Self::Utf8 { len: 3, left: 2, value: 1..=12 | 14.. }
+            | Self::Utf8 { len: 4, left: 2, .. } => Self::Utf8 { len: 3, left: 2, value: 1 },
+            Self::Hex { digits: digits @ 2.., value }
+                if value >> (4 * (digits - 2)) & 0xf8 != 0xd8 =>
+            {
+                Self::Hex { digits, value: 0 }
+            }
+            Self::Hex { digits: digits @ 2.., .. } => {
+                Self::Hex { digits, value: 0xd8 << (4 * (digits - 2)) }
+            }
+            Self::Low { at: at @ 4.., .. } => {
+                Self::Low { at, high: 0xd800, value: 0xdc << (4 * (at - 4)) }
+            }
             Self::Low { at, value, .. } => Self::Low { at, high: 0xd800, value },
             other => other,
         }
@@ -193,7 +221,10 @@ mod tests {
         let pieces: Vec<&[u8]> = b"\\u \\ud83d \\uDE00 \\ \\u00 0 1 a F d 8 n / \n \xc3 \xa9 \xe0 \xed \xf0 \xf4 \x80 \x9f \x90".split(|&byte| byte == b' ').collect();
         let mut rng = fastrand::Rng::with_seed(2);
         for _ in 0..200_000 {
-            let bytes: Vec<u8> = (0..rng.usize(..5)).flat_map(|_| pieces[rng.usize(..pieces.len())]).copied().collect();
+            let bytes: Vec<u8> = (0..rng.usize(..5))
+                .flat_map(|_| pieces[rng.usize(..pieces.len())])
+                .copied()
+                .collect();
             let quoted = [b"\"", &bytes[..], b"\""].concat();
             let expected = serde_json::from_slice::<String>(&quoted).ok();
             assert_eq!(decode(&bytes, Spelling::Any), expected, "{bytes:?}");

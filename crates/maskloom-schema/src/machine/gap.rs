@@ -45,7 +45,9 @@ impl Gap {
     #[inline]
     pub fn push(self, byte: u8) -> Option<Self> {
         match (self, byte) {
-            (Self::Fresh | Self::Owed, b' ') | (Self::Indent(1), b' ' | b'\t') => Some(Self::Closed),
+            (Self::Fresh | Self::Owed, b' ') | (Self::Indent(1), b' ' | b'\t') => {
+                Some(Self::Closed)
+            }
             (Self::Fresh, b'\n') => Some(Self::Indent(Self::MAX_INDENT)),
             (Self::Indent(room), b' ' | b'\t') => Some(Self::Indent(room - 1)),
             _ => None,

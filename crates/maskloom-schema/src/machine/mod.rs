@@ -53,7 +53,9 @@ pub struct Checkpoint(Position, Marks);
 
 /// One way of reading the output so far, as masks need to know it.
 pub enum Branch<'a> {
-    /// In a literal, or at the end.
+    /// At the end, where nothing can follow.
+    End,
+    /// In or before a literal.
     Literal,
     /// In free text.
     Text(&'a Triggers, TriggerState),
@@ -87,8 +89,12 @@ impl Machine {
     fn run<'a>(&'a mut self, automaton: &'a Automaton) -> Run<'a> {
         let store = &mut self.store;
         match (automaton, self.position) {
-            (Automaton::Json(program), Position::Json(state)) => Run::Json(Cursor { program, store, state }),
-            (Automaton::Outline(outline, _), Position::Strands(strands)) => Run::Outline(Weave { outline, store }, strands),
+            (Automaton::Json(program), Position::Json(state)) => {
+                Run::Json(Cursor { program, store, state })
+            }
+            (Automaton::Outline(outline, _), Position::Strands(strands)) => {
+                Run::Outline(Weave { outline, store }, strands)
+            }
             _ => unreachable!("a machine stays with its automaton"),
         }
     }
@@ -155,12 +161,16 @@ impl Machine {
 
     /// Whether the output may end here.
     #[inline]
-    pub fn is_complete(&mut self, automaton: &Automaton) -> bool {
-        match self.run(automaton) {
-            Run::Json(cursor) => cursor.is_complete(),
-            Run::Outline(weave, strands) => {
-                weave.store.strands[strands.range()].iter().any(|strand| matches!(*strand, Strand::At(node) if node == weave.outline.end))
+    pub fn is_complete(&self, automaton: &Automaton) -> bool {
+        match (automaton, &self.position) {
+            (Automaton::Json(program), Position::Json(state)) => {
+                state.is_complete(program, &self.store)
             }
+            (Automaton::Outline(outline, _), Position::Strands(strands)) => self.store.strands
+                [strands.range()]
+            .iter()
+            .any(|strand| matches!(*strand, Strand::At(node) if node == outline.end)),
+            _ => unreachable!("a machine stays with its automaton"),
         }
     }
 
@@ -189,32 +199,67 @@ impl Machine {
             Run::Outline(weave, strands) => (weave, strands),
         };
         let strand = store.strands[strands.start as usize + index];
-        let (Strand::Text(node, _) | Strand::Regex(node, ..) | Strand::Json(node, _)) = strand else { return Branch::Literal };
+        let node = match strand {
+            Strand::At(node) if outline.nodes[node.index()].bytes.is_empty() => return Branch::End,
+            Strand::At(_) => return Branch::Literal,
+            Strand::Text(node, _) | Strand::Regex(node, ..) | Strand::Json(node, _) => node,
+        };
         let (piece, exit) = outline.piece_at(node);
         let has_sequel = !outline.nodes[exit.index()].is_last;
         match (piece, strand) {
-            (Piece::Text(triggers), Strand::Text(_, state)) => Branch::Text(triggers, TriggerState(state)),
-            (Piece::Regex(rule), Strand::Regex(_, state, partial)) => Branch::Regex(rule, state, partial, has_sequel),
-            (Piece::Json(program), Strand::Json(_, state)) => Branch::Json(Cursor { program, store, state }, has_sequel),
+            (Piece::Text(triggers), Strand::Text(_, state)) => {
+                Branch::Text(triggers, TriggerState(state))
+            }
+            (Piece::Regex(rule), Strand::Regex(_, state, partial)) => {
+                Branch::Regex(rule, state, partial, has_sequel)
+            }
+            (Piece::Json(program), Strand::Json(_, state)) => {
+                Branch::Json(Cursor { program, store, state }, has_sequel)
+            }
             _ => unreachable!("a strand is of its piece's kind"),
         }
     }
 
-    /// Keeps only the branches for which `keep` holds, given its index and whether it is the format's
-    /// first free text with triggers.
-    pub fn keep_branches(&mut self, automaton: &Automaton, keep: impl Fn(usize, bool) -> bool) {
+    /// Keeps only the branches whose index `keep` passes.
+    pub fn keep_branches(&mut self, automaton: &Automaton, keep: impl Fn(usize) -> bool) {
+        self.keep_strands(automaton, |index, _, _| keep(index));
+    }
+
+    /// Ends free text here, so that what follows it must come. With `only_opening`, that holds just
+    /// for text with triggers that the output opens with, as a model's reasoning is.
+    pub fn end_text(&mut self, automaton: &Automaton, only_opening: bool) {
+        self.keep_strands(automaton, |_, strand, outline| {
+            !matches!(strand, Strand::Text(node, _) if !only_opening || Some(node) == outline.first_text)
+        });
+    }
+
+    fn keep_strands(
+        &mut self,
+        automaton: &Automaton,
+        keep: impl Fn(usize, Strand, &Outline) -> bool,
+    ) {
         let Run::Outline(Weave { outline, store }, strands) = self.run(automaton) else { return };
         let from = store.strands.len();
         for (index, at) in strands.range().enumerate() {
             let strand = store.strands[at];
-            let is_first_text = matches!(strand, Strand::Text(node, _) if Some(node) == outline.first_text);
-            store.strands.extend(keep(index, is_first_text).then_some(strand));
+            store.strands.extend(keep(index, strand, outline).then_some(strand));
         }
         self.position = Position::Strands(Span::new(from, store.strands.len()));
     }
 
+    /// Whether a branch is in free text.
+    pub fn is_in_text(&self) -> bool {
+        let Position::Strands(strands) = self.position else { return false };
+        self.store.strands[strands.range()].iter().any(|strand| matches!(strand, Strand::Text(..)))
+    }
+
     /// Appends a short text that finishes the output, unless it would be longer than `limit`.
-    pub fn complete(&mut self, automaton: &Automaton, out: &mut Vec<u8>, limit: usize) -> Completion {
+    pub fn complete(
+        &mut self,
+        automaton: &Automaton,
+        out: &mut Vec<u8>,
+        limit: usize,
+    ) -> Completion {
         match self.run(automaton) {
             Run::Json(mut cursor) => cursor.complete(out, limit),
             Run::Outline(mut weave, strands) => weave.complete(strands, out, limit),
@@ -229,7 +274,9 @@ impl Machine {
             Run::Json(cursor) => return cursor.reserve(opens),
             Run::Outline(weave, strands) => (weave, strands),
         };
-        let Automaton::Outline(outline, pieces) = automaton else { unreachable!("the run is an outline's") };
+        let Automaton::Outline(outline, pieces) = automaton else {
+            unreachable!("the run is an outline's")
+        };
         let longest = |piece: &Piece| match piece {
             Piece::Json(program) => program.reserve(opens, 0),
             Piece::Regex(rule) => rule.longest_completion(),
@@ -237,8 +284,18 @@ impl Machine {
         };
         // A shortest way passes `farthest` bytes as costs count them, and no piece takes more than
         // its own bound.
-        let fresh = *pieces.get_or_init(|| outline.pieces.iter().map(longest).max().unwrap_or(0).saturating_mul(1 + outline.most_pieces));
-        let open = strands.range().filter_map(|index| Some(weave.cursor(weave.store.strands[index])?.reserve(opens)));
+        let fresh = *pieces.get_or_init(|| {
+            outline
+                .pieces
+                .iter()
+                .map(longest)
+                .max()
+                .unwrap_or(0)
+                .saturating_mul(1 + outline.most_pieces)
+        });
+        let open = strands
+            .range()
+            .filter_map(|index| Some(weave.cursor(weave.store.strands[index])?.reserve(opens)));
         open.fold(0, u64::max).saturating_add(fresh).saturating_add(outline.farthest)
     }
 }

@@ -81,12 +81,23 @@ pub(super) struct Candidate {
 pub(super) enum Thread {
     Number(ShapeId),
     /// A value's listed strings.
-    Literals { shape: ShapeId, left: Span },
+    Literals {
+        shape: ShapeId,
+        left: Span,
+    },
     /// A candidate's named keys. If none of them may come, the thread only keeps a class from
     /// taking one for its own.
-    Names { candidate: u32, left: Span, is_live: bool },
+    Names {
+        candidate: u32,
+        left: Span,
+        is_live: bool,
+    },
     /// A value's text, or with an owner the class `slot` of a candidate's keys.
-    Text { shape: ShapeId, state: StateId, owner: Option<(u32, u32)> },
+    Text {
+        shape: ShapeId,
+        state: StateId,
+        owner: Option<(u32, u32)>,
+    },
 }
 
 /// The arenas.
@@ -125,12 +136,24 @@ impl Store {
     #[inline]
     pub(super) fn marks(&self) -> Marks {
         let Self { frames, candidates, words, threads, bytes, used, strands } = self;
-        Marks([frames.len(), candidates.len(), words.len(), threads.len(), bytes.len(), used.len(), strands.len()].map(|len| len as u32))
+        Marks(
+            [
+                frames.len(),
+                candidates.len(),
+                words.len(),
+                threads.len(),
+                bytes.len(),
+                used.len(),
+                strands.len(),
+            ]
+            .map(|len| len as u32),
+        )
     }
 
     #[inline]
     pub(super) fn rewind(&mut self, marks: &Marks) {
-        let [frames, candidates, words, threads, bytes, used, strands] = marks.0.map(|len| len as usize);
+        let [frames, candidates, words, threads, bytes, used, strands] =
+            marks.0.map(|len| len as usize);
         self.frames.truncate(frames);
         self.candidates.truncate(candidates);
         self.words.truncate(words);

@@ -50,7 +50,8 @@ pub(super) struct Weave<'a> {
 impl Outline {
     /// The piece that starts at `node`, and the node after it.
     pub(super) fn piece_at(&self, node: NodeId) -> (&Piece, NodeId) {
-        let (piece, exit) = self.nodes[node.index()].piece.expect("a strand inside a piece names its node");
+        let (piece, exit) =
+            self.nodes[node.index()].piece.expect("a strand inside a piece names its node");
         (&self.pieces[piece], exit)
     }
 }
@@ -75,7 +76,13 @@ impl<'a> Weave<'a> {
         for index in strands.range() {
             match self.store.strands[index] {
                 Strand::At(node) => {
-                    reached.extend(outline.nodes[node.index()].bytes.iter().filter(|edge| edge.0 == byte).map(|edge| edge.1));
+                    reached.extend(
+                        outline.nodes[node.index()]
+                            .bytes
+                            .iter()
+                            .filter(|edge| edge.0 == byte)
+                            .map(|edge| edge.1),
+                    );
                 }
                 _ if literal_only => {}
                 Strand::Text(node, state) => {
@@ -95,7 +102,12 @@ impl<'a> Weave<'a> {
                                 reached.extend(rule.accepts(target, 0).then_some(exit));
                             }
                         }
-                        Decoded::Part(next) if next.outcomes().into_iter().any(|range| rule.admits(state, range, 0)) => {
+                        Decoded::Part(next)
+                            if next
+                                .outcomes()
+                                .into_iter()
+                                .any(|range| rule.admits(state, range, 0)) =>
+                        {
                             self.add(Strand::Regex(node, state, next), from);
                         }
                         _ => {}
@@ -104,9 +116,16 @@ impl<'a> Weave<'a> {
                 strand @ Strand::Json(node, _) => {
                     let Some(mut cursor) = self.cursor(strand) else { continue };
                     if cursor.step(byte) {
-                        reached.extend(cursor.is_complete().then_some(outline.piece_at(node).1));
+                        reached.extend(
+                            cursor
+                                .state
+                                .is_complete(cursor.program, cursor.store)
+                                .then_some(outline.piece_at(node).1),
+                        );
                         let state = cursor.state;
-                        self.store.strands.extend((!state.is_done()).then_some(Strand::Json(node, state)));
+                        self.store
+                            .strands
+                            .extend((!state.is_done()).then_some(Strand::Json(node, state)));
                     }
                 }
             }
@@ -118,7 +137,9 @@ impl<'a> Weave<'a> {
     fn add(&mut self, strand: Strand, from: usize) {
         let is_same = |other: &Strand| match (strand, *other) {
             (Strand::Text(node, state), Strand::Text(other, at)) => (node, state) == (other, at),
-            (Strand::Regex(node, state, partial), Strand::Regex(other, at, part)) => (node, state, partial) == (other, at, part),
+            (Strand::Regex(node, state, partial), Strand::Regex(other, at, part)) => {
+                (node, state, partial) == (other, at, part)
+            }
             _ => false,
         };
         if !self.store.strands[from..].iter().any(is_same) {
@@ -142,7 +163,9 @@ impl<'a> Weave<'a> {
             pending.extend(node.jumps.iter().rev().copied());
             let Some((piece, exit)) = node.piece else { continue };
             match &outline.pieces[piece] {
-                Piece::Json(program) => self.store.strands.push(Strand::Json(id, State::start(program))),
+                Piece::Json(program) => {
+                    self.store.strands.push(Strand::Json(id, State::start(program)))
+                }
                 Piece::Regex(rule) => {
                     self.add(Strand::Regex(id, StateId::START, Partial::None), from);
                     pending.extend(rule.accepts(StateId::START, 0).then_some(exit));
@@ -168,7 +191,9 @@ impl<'a> Weave<'a> {
         let mut bytes = ByteSet::default();
         for index in strands.range() {
             match self.store.strands[index] {
-                Strand::At(node) => bytes.extend(self.outline.nodes[node.index()].bytes.iter().map(|edge| edge.0)),
+                Strand::At(node) => {
+                    bytes.extend(self.outline.nodes[node.index()].bytes.iter().map(|edge| edge.0))
+                }
                 strand => match self.cursor(strand) {
                     Some(cursor) => bytes.add_all(cursor.next_bytes()),
                     None => return ByteSet::ALL,
@@ -178,8 +203,19 @@ impl<'a> Weave<'a> {
         bytes
     }
 
-    /// Appends the shortest of the strands' completions.
-    pub(super) fn complete(&mut self, strands: Span, out: &mut Vec<u8>, limit: usize) -> Completion {
+    /// Appends the shortest of the strands' completions. In free text it is that text's own, which
+    /// is the same after every token that the text can hold.
+    pub(super) fn complete(
+        &mut self,
+        mut strands: Span,
+        out: &mut Vec<u8>,
+        limit: usize,
+    ) -> Completion {
+        if let Some(text) =
+            strands.range().find(|&index| matches!(self.store.strands[index], Strand::Text(..)))
+        {
+            strands = Span::new(text, text + 1);
+        }
         let mut best: Option<(Vec<u8>, Completion)> = None;
         for index in strands.range() {
             let (strand, mut text) = (self.store.strands[index], Vec::new());
@@ -196,10 +232,17 @@ impl<'a> Weave<'a> {
         found
     }
 
-    fn complete_strand(&mut self, mut strand: Strand, out: &mut Vec<u8>, limit: usize) -> Completion {
+    fn complete_strand(
+        &mut self,
+        mut strand: Strand,
+        out: &mut Vec<u8>,
+        limit: usize,
+    ) -> Completion {
         let mut first = None;
         loop {
-            let found = self.cursor(strand).map_or(Completion::Found, |mut cursor| cursor.complete(out, limit));
+            let found = self
+                .cursor(strand)
+                .map_or(Completion::Found, |mut cursor| cursor.complete(out, limit));
             let found = *first.get_or_insert(found);
             let mut node = match strand {
                 Strand::At(node) => node,
@@ -213,11 +256,21 @@ impl<'a> Weave<'a> {
                 }
             };
             strand = loop {
-                let Some((step, next)) = self.outline.nodes[node.index()].onward.filter(|_| out.len() <= limit) else { return found };
+                let Some((step, next)) =
+                    self.outline.nodes[node.index()].onward.filter(|_| out.len() <= limit)
+                else {
+                    return found;
+                };
                 match step {
                     Step::Byte(byte) => out.push(byte),
-                    Step::Piece(piece) if let Piece::Json(program) = &self.outline.pieces[piece] => break Strand::Json(node, State::start(program)),
-                    Step::Piece(piece) if let Piece::Regex(_) = &self.outline.pieces[piece] => break Strand::Regex(node, StateId::START, Partial::None),
+                    Step::Piece(piece)
+                        if let Piece::Json(program) = &self.outline.pieces[piece] =>
+                    {
+                        break Strand::Json(node, State::start(program));
+                    }
+                    Step::Piece(piece) if let Piece::Regex(_) = &self.outline.pieces[piece] => {
+                        break Strand::Regex(node, StateId::START, Partial::None);
+                    }
                     Step::Piece(_) | Step::Jump => {}
                 }
                 node = next;

@@ -109,7 +109,8 @@ impl Used {
             let removed = Known(self.0.len() as u32);
             let owner = self.0.pop().map_or(Known::NONE, |node| node.owner);
             if let Some(owner) = self.0.get_mut((owner.0 as usize).wrapping_sub(1)) {
-                owner.links = owner.links.map(|link| if link == removed { Known::NONE } else { link });
+                owner.links =
+                    owner.links.map(|link| if link == removed { Known::NONE } else { link });
             }
         }
     }

@@ -204,6 +204,20 @@ impl NumberSet {
         Some(members)
     }
 
+    /// No completion is longer than this.
+    pub fn longest_completion(&self) -> usize {
+        let digits = |value: &Decimal| value.magnitude().whole + value.magnitude().places();
+        let longest = match &self.0.range {
+            Some(range) => {
+                range.constants().map(|constant| constant.whole).max().unwrap_or(0)
+                    + range.constants().map(|constant| constant.places()).max().unwrap_or(0)
+            }
+            None => self.0.layout.ends.iter().map(digits).max().unwrap_or(0),
+        };
+        // A sign, a leading zero, a point, and the spare digits on each side.
+        longest + 9
+    }
+
     /// Whether at least `count` members can plainly be spelled. It may miss that this is so.
     pub fn has_at_least(&self, count: u64) -> bool {
         let layout = &self.0.layout;

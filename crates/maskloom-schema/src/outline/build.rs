@@ -20,17 +20,33 @@ use crate::read::pattern_error_kind;
 /// The deepest nesting of formats.
 const MAX_DEPTH: usize = 128;
 
-pub(crate) fn build(format: &Format, compilation: &mut Compilation) -> Result<Outline, SchemaError> {
-    let mut builder = Builder { compilation, nodes: vec![Node::default()], pieces: Vec::new(), markers: Vec::new(), compiled: HashMap::default() };
+pub(crate) fn build(
+    format: &Format,
+    compilation: &mut Compilation,
+) -> Result<Outline, SchemaError> {
+    let mut builder = Builder {
+        compilation,
+        nodes: vec![Node::default()],
+        pieces: Vec::new(),
+        markers: Vec::new(),
+        compiled: HashMap::default(),
+    };
     let end = builder.add(format, NodeId::default(), 0)?;
     let Builder { nodes, pieces, mut markers, .. } = builder;
-    let first_text = pieces.first().filter(|piece| matches!(piece, Piece::Text(triggers) if !triggers.strings.is_empty()));
-    let first_text = first_text.and_then(|_| nodes.iter().position(|node| node.piece.is_some())).map(NodeId::new);
     markers.sort_unstable();
     markers.dedup();
-    let mut outline = Outline { nodes, end, pieces, markers: markers.into_iter().cloned().collect(), farthest: 0, most_pieces: 0, first_text };
-    outline.find_ways_to_end();
-    Ok(outline)
+    Ok(Outline::new(nodes, end, pieces, markers.into_iter().cloned().collect()))
+}
+
+/// The outline of just the texts of a language.
+pub(crate) fn of_language(rule: TextRule) -> Outline {
+    let (end, pieces) = (NodeId::new(1), vec![Piece::Regex(rule)]);
+    Outline::new(
+        vec![Node { piece: Some((0, end)), ..Node::default() }, Node::default()],
+        end,
+        pieces,
+        Vec::new(),
+    )
 }
 
 struct Builder<'f, 'c, 'o> {
@@ -49,7 +65,10 @@ fn refuse<T>(kind: ErrorKind, message: impl Into<String>) -> Result<T, SchemaErr
 impl<'f> Builder<'f, '_, '_> {
     fn node(&mut self) -> Result<NodeId, SchemaError> {
         if self.compilation.work.spend(25).is_err() {
-            return refuse(ErrorKind::Limit, "the format is too large; use fewer literals or smaller repeat counts");
+            return refuse(
+                ErrorKind::Limit,
+                "the format is too large; use fewer literals or smaller repeat counts",
+            );
         }
         self.nodes.push(Node::default());
         Ok(NodeId::new(self.nodes.len() - 1))
@@ -67,17 +86,29 @@ impl<'f> Builder<'f, '_, '_> {
     }
 
     /// Adds `format` at `from`, and gives the node after it.
-    fn add(&mut self, format: &'f Format, from: NodeId, depth: usize) -> Result<NodeId, SchemaError> {
+    fn add(
+        &mut self,
+        format: &'f Format,
+        from: NodeId,
+        depth: usize,
+    ) -> Result<NodeId, SchemaError> {
         if depth > MAX_DEPTH {
-            return refuse(ErrorKind::Limit, format!("the format nests more than {MAX_DEPTH} deep"));
+            return refuse(
+                ErrorKind::Limit,
+                format!("the format nests more than {MAX_DEPTH} deep"),
+            );
         }
         match format {
             Format::Literal(text) => {
                 self.markers.push(text);
                 text.bytes().try_fold(from, |at, byte| self.byte(at, byte))
             }
-            Format::Sequence(parts) => parts.iter().try_fold(from, |at, part| self.add(part, at, depth + 1)),
-            Format::Choice(options) if options.is_empty() => refuse(ErrorKind::Unsatisfiable, "a choice needs at least one option"),
+            Format::Sequence(parts) => {
+                parts.iter().try_fold(from, |at, part| self.add(part, at, depth + 1))
+            }
+            Format::Choice(options) if options.is_empty() => {
+                refuse(ErrorKind::Unsatisfiable, "a choice needs at least one option")
+            }
             Format::Choice(options) => {
                 let end = self.node()?;
                 for option in options {
@@ -86,9 +117,10 @@ impl<'f> Builder<'f, '_, '_> {
                 }
                 Ok(end)
             }
-            Format::Repeat { min, max: Some(max), .. } if min > max => {
-                refuse(ErrorKind::Unsatisfiable, format!("a repeat of at least {min} cannot be at most {max}"))
-            }
+            Format::Repeat { min, max: Some(max), .. } if min > max => refuse(
+                ErrorKind::Unsatisfiable,
+                format!("a repeat of at least {min} cannot be at most {max}"),
+            ),
             Format::Repeat { item, min, max } => {
                 let (end, mut at) = (self.node()?, from);
                 for round in 0..max.unwrap_or((*min).max(1)) {
@@ -114,7 +146,9 @@ impl<'f> Builder<'f, '_, '_> {
     }
 
     fn byte(&mut self, from: NodeId, byte: u8) -> Result<NodeId, SchemaError> {
-        if let Some(&(_, known)) = self.nodes[from.index()].bytes.iter().find(|(other, _)| *other == byte) {
+        if let Some(&(_, known)) =
+            self.nodes[from.index()].bytes.iter().find(|(other, _)| *other == byte)
+        {
             return Ok(known);
         }
         let node = self.node()?;
@@ -142,29 +176,55 @@ impl<'f> Builder<'f, '_, '_> {
 
     fn regex(&mut self, source: &str) -> Result<TextRule, SchemaError> {
         let Compilation { patterns, work, .. } = self.compilation;
-        let pattern = patterns.whole(source, work).or_else(|error| refuse(pattern_error_kind(&error), error.to_string()))?;
+        let pattern = patterns
+            .whole(source, work)
+            .or_else(|error| refuse(pattern_error_kind(&error), error.to_string()))?;
         if pattern.is_empty() {
             return refuse(ErrorKind::Unsatisfiable, "no text matches the regex");
         }
-        TextRule::new(TextShape { pattern: Some(pattern), length: Bounds::ANY }, work).or_else(|cause| refuse(ErrorKind::Limit, cause.to_string()))
+        TextRule::new(TextShape { pattern: Some(pattern), length: Bounds::ANY }, work)
+            .or_else(|cause| refuse(ErrorKind::Limit, cause.to_string()))
     }
 
     fn triggers(&mut self, until: &[String]) -> Result<Triggers, SchemaError> {
         if until.iter().any(String::is_empty) {
-            return refuse(ErrorKind::Invalid, "a marker or trigger that ends free text cannot be empty");
+            return refuse(
+                ErrorKind::Invalid,
+                "a marker or trigger that ends free text cannot be empty",
+            );
         }
         let mut strings = until.to_vec();
         strings.sort_unstable();
         strings.dedup();
         let size = 2000 + 20 * strings.iter().map(String::len).sum::<usize>();
-        match self.compilation.work.spend(size).ok().and_then(|()| NFA::builder().prefilter(false).build(&strings).ok()) {
-            Some(searcher) => Ok(Triggers { strings, searcher }),
+        match self
+            .compilation
+            .work
+            .spend(size)
+            .ok()
+            .and_then(|()| NFA::builder().prefilter(false).build(&strings).ok())
+        {
+            Some(searcher) => Ok(Triggers { strings: strings.into(), searcher }),
             None => refuse(ErrorKind::Limit, "the triggers are too long"),
         }
     }
 }
 
 impl Outline {
+    fn new(nodes: Vec<Node>, end: NodeId, pieces: Vec<Piece>, markers: Vec<String>) -> Self {
+        let opens_with_text =
+            matches!(pieces.first(), Some(Piece::Text(triggers)) if !triggers.strings.is_empty());
+        let first_text = nodes
+            .iter()
+            .position(|node| node.piece.is_some())
+            .filter(|_| opens_with_text)
+            .map(NodeId::new);
+        let mut outline =
+            Self { nodes, end, pieces, markers, farthest: 0, most_pieces: 0, first_text };
+        outline.find_ways_to_end();
+        outline
+    }
+
     /// Dijkstra's search, backwards from the end.
     fn find_ways_to_end(&mut self) {
         let mut edges = Vec::with_capacity(self.nodes.len() * 2);
@@ -184,7 +244,9 @@ impl Outline {
             (self.nodes[node.index()].onward, self.farthest) = (onward, distance);
             self.most_pieces = self.most_pieces.max(pieces);
             let Node { bytes, jumps, piece, .. } = &self.nodes[node.index()];
-            self.nodes[node.index()].is_last = bytes.is_empty() && piece.is_none() && jumps.iter().all(|to| self.nodes[to.index()].is_last);
+            self.nodes[node.index()].is_last = bytes.is_empty()
+                && piece.is_none()
+                && jumps.iter().all(|to| self.nodes[to.index()].is_last);
             let first = edges.partition_point(|&(to, ..)| to < node);
             for &(_, step, from) in edges[first..].iter().take_while(|&&(to, ..)| to == node) {
                 let length = match step {
@@ -197,7 +259,12 @@ impl Outline {
                     },
                 };
                 let pieces = pieces + u64::from(length > 0 && matches!(step, Step::Piece(_)));
-                queue.push(Reverse((distance.saturating_add(length), pieces, from, Some((step, node)))));
+                queue.push(Reverse((
+                    distance.saturating_add(length),
+                    pieces,
+                    from,
+                    Some((step, node)),
+                )));
             }
         }
     }

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use crate::id::id;
 use crate::program::{Program, TextRule};
-pub(crate) use build::build;
+pub(crate) use build::{build, of_language};
 pub use format::Format;
 
 id! {
@@ -70,7 +70,7 @@ pub enum Piece {
 #[derive(Debug)]
 pub struct Triggers {
     /// Sorted.
-    pub strings: Vec<String>,
+    pub strings: std::sync::Arc<[String]>,
     pub(crate) searcher: NFA,
 }
 

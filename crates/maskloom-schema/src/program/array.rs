@@ -53,7 +53,11 @@ impl ArrayRule {
     }
 
     fn marked(&self, marks: u64) -> impl Iterator<Item = Counter> + Clone {
-        self.counters.iter().enumerate().filter(move |(index, _)| marks >> index & 1 != 0).map(|(_, counter)| *counter)
+        self.counters
+            .iter()
+            .enumerate()
+            .filter(move |(index, _)| marks >> index & 1 != 0)
+            .map(|(_, counter)| *counter)
     }
 
     /// The tally after `times` items with these marks, unless a count goes over.
@@ -63,7 +67,8 @@ impl ArrayRule {
             if after > counter.times.max {
                 return None;
             }
-            tally += u64::from(after.min(Counter::ceiling(counter.times)) - before) << counter.shift;
+            tally +=
+                u64::from(after.min(Counter::ceiling(counter.times)) - before) << counter.shift;
         }
         Some(tally)
     }
@@ -75,7 +80,13 @@ impl ArrayRule {
 
     /// Calls `visit` with each node that may follow `count` items, and the tally after it.
     #[inline]
-    pub(crate) fn next_items(&self, nodes: &Nodes, count: u32, tally: u64, mut visit: impl FnMut(ExprId, u64)) {
+    pub(crate) fn next_items(
+        &self,
+        nodes: &Nodes,
+        count: u32,
+        tally: u64,
+        mut visit: impl FnMut(ExprId, u64),
+    ) {
         if count >= self.length.max {
             return;
         }
@@ -107,7 +118,8 @@ impl ArrayRule {
             if count >= self.length.max || ways.is_empty() {
                 return None;
             }
-            let mut choices: SmallVec<[Choice; 4]> = nodes.usable(self.choices(count)).copied().collect();
+            let mut choices: SmallVec<[Choice; 4]> =
+                nodes.usable(self.choices(count)).copied().collect();
             choices.sort_by_key(|choice| nodes[choice.node].cost);
             if count as usize >= self.positions.len() - 1 {
                 // Those that serve the most counts go first, and the cheap ones fill what is left.
@@ -120,8 +132,14 @@ impl ArrayRule {
             for (tally, mut runs) in std::mem::take(&mut ways) {
                 for (index, choice) in choices.iter().enumerate() {
                     let after = self.tally_after(tally, choice.marks, 1);
-                    if let Some(after) = after.filter(|after| ways.iter().all(|(other, _)| other != after)) {
-                        let mut runs = if index + 1 == choices.len() { std::mem::take(&mut runs) } else { runs.clone() };
+                    if let Some(after) =
+                        after.filter(|after| ways.iter().all(|(other, _)| other != after))
+                    {
+                        let mut runs = if index + 1 == choices.len() {
+                            std::mem::take(&mut runs)
+                        } else {
+                            runs.clone()
+                        };
                         runs.push((choice.node, 1));
                         ways.push((after, runs));
                     }
@@ -141,10 +159,14 @@ impl ArrayRule {
         if owed(!(choice.marks | served_later)) > 0 || owed(u64::MAX) > length.max {
             return false;
         }
-        let is_unbounded = |choice: &Choice| self.marked(choice.marks).all(|counter| counter.times.is_open());
-        let least = owed(choice.marks & !served_later).max(if later.is_empty() { length.min } else { 0 });
-        let useful = owed(choice.marks).max(if later.iter().any(is_unbounded) { 0 } else { length.min });
-        let room = self.marked(choice.marks).map(|counter| counter.times.after(counter.read(tally)).max);
+        let is_unbounded =
+            |choice: &Choice| self.marked(choice.marks).all(|counter| counter.times.is_open());
+        let least =
+            owed(choice.marks & !served_later).max(if later.is_empty() { length.min } else { 0 });
+        let useful =
+            owed(choice.marks).max(if later.iter().any(is_unbounded) { 0 } else { length.min });
+        let room =
+            self.marked(choice.marks).map(|counter| counter.times.after(counter.read(tally)).max);
         let most = room.fold(useful.min(length.max), u32::min);
         for times in (least..=most).rev() {
             let Some(after) = self.tally_after(tally, choice.marks, times) else { continue };
@@ -160,7 +182,8 @@ impl ArrayRule {
     /// The cost of the cheapest value found with the nodes' present costs, if less than `known`.
     pub(super) fn settle(&mut self, nodes: &Nodes, known: Cost) -> Cost {
         let Some(runs) = self.plan(nodes, 0, 0) else { return NO_VALUE };
-        let each = runs.iter().map(|&(node, times)| add(nodes[node].cost, 1).saturating_mul(times.into()));
+        let each =
+            runs.iter().map(|&(node, times)| add(nodes[node].cost, 1).saturating_mul(times.into()));
         let cost = each.fold(2, add);
         if cost < known {
             self.cheapest = runs;

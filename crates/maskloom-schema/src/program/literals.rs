@@ -45,7 +45,9 @@ impl Literals {
             }
             self.bytes.truncate(self.starts[first] as usize);
             self.starts.truncate(first + 1);
-            items.sort_by_cached_key(|item| serde_json::to_vec(text(item)).expect("a string can be written"));
+            items.sort_by_cached_key(|item| {
+                serde_json::to_vec(text(item)).expect("a string can be written")
+            });
         }
         Span::new(first, first + items.len())
     }
@@ -58,7 +60,10 @@ impl Literals {
 
     /// The shortest spelling of `span`, which is not empty.
     pub(crate) fn shortest(&self, span: Span) -> &[u8] {
-        span.range().map(|index| self.get(index)).min_by_key(|spelling| spelling.len()).expect("the span is not empty")
+        span.range()
+            .map(|index| self.get(index))
+            .min_by_key(|spelling| spelling.len())
+            .expect("the span is not empty")
     }
 
     /// The byte at `depth` of a spelling that is longer than that.
@@ -80,7 +85,8 @@ impl Literals {
         if span.len() == 1 {
             return if self.byte(span.start, depth) == byte { span } else { Span::default() };
         }
-        let rest = Span { start: span.start + self.count(span, depth, |other| other < byte), ..span };
+        let rest =
+            Span { start: span.start + self.count(span, depth, |other| other < byte), ..span };
         Span { end: rest.start + self.count(rest, depth, |other| other == byte), ..rest }
     }
 
@@ -90,7 +96,11 @@ impl Literals {
         std::iter::from_fn(move || {
             let byte = (!span.is_empty()).then(|| self.byte(span.start, depth))?;
             let rest = Span { start: span.start + 1, ..span };
-            let same = if rest.is_empty() || self.byte(rest.start, depth) != byte { 0 } else { self.count(rest, depth, |other| other == byte) };
+            let same = if rest.is_empty() || self.byte(rest.start, depth) != byte {
+                0
+            } else {
+                self.count(rest, depth, |other| other == byte)
+            };
             let branch = Span { end: rest.start + same, ..span };
             span.start = branch.end;
             Some((byte, branch))

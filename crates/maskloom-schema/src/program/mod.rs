@@ -76,7 +76,10 @@ pub(crate) struct Nodes(Vec<Node>);
 impl Nodes {
     /// Those of `choices` that have a value.
     #[inline]
-    pub(crate) fn usable<'c>(&self, choices: &'c [Choice]) -> impl Iterator<Item = &'c Choice> + Clone {
+    pub(crate) fn usable<'c>(
+        &self,
+        choices: &'c [Choice],
+    ) -> impl Iterator<Item = &'c Choice> + Clone {
         choices.iter().filter(|choice| self[choice.node].cost != NO_VALUE)
     }
 
@@ -142,7 +145,9 @@ impl Program {
 
     /// The rules of all strings and keys that are not listed.
     pub fn texts(&self) -> impl Iterator<Item = &TextRule> {
-        self.rules.iter().filter_map(|rule| if let Rule::Text(text) = rule { Some(text) } else { None })
+        self.rules
+            .iter()
+            .filter_map(|rule| if let Rule::Text(text) = rule { Some(text) } else { None })
     }
 
     #[inline]

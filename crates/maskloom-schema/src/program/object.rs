@@ -109,7 +109,15 @@ impl ObjectRule {
 
     /// The first named slot from `from` on, and before `to`, that may come as member `count`.
     #[inline]
-    pub(crate) fn next_named(&self, nodes: &Nodes, words: &[u64], progress: Progress, count: u32, mut from: usize, to: usize) -> Option<usize> {
+    pub(crate) fn next_named(
+        &self,
+        nodes: &Nodes,
+        words: &[u64],
+        progress: Progress,
+        count: u32,
+        mut from: usize,
+        to: usize,
+    ) -> Option<usize> {
         let open = &words[self.width()..];
         while from < to {
             let rest = open[from / 64] >> (from % 64);
@@ -118,7 +126,9 @@ impl ObjectRule {
                 continue;
             }
             from += rest.trailing_zeros() as usize;
-            if from < to && (self.size.is_open() || self.has_room(nodes, words, progress, count, from)) {
+            if from < to
+                && (self.size.is_open() || self.has_room(nodes, words, progress, count, from))
+            {
                 return Some(from);
             }
             from += 1;
@@ -128,17 +138,34 @@ impl ObjectRule {
 
     /// The slots of the classes whose keys may come as member `count`.
     #[inline]
-    pub(crate) fn open_classes(&self, nodes: &Nodes, words: &[u64], progress: Progress, count: u32) -> impl Iterator<Item = usize> {
+    pub(crate) fn open_classes(
+        &self,
+        nodes: &Nodes,
+        words: &[u64],
+        progress: Progress,
+        count: u32,
+    ) -> impl Iterator<Item = usize> {
         let are_open = progress.gates == 0 && u64::from(progress.unlisted) < self.spare;
         let slots = self.names.len()..if are_open { self.slots.len() } else { 0 };
-        slots.filter(move |&slot| self.slots[slot].is_usable && (self.size.is_open() || self.has_room(nodes, words, progress, count, slot)))
+        slots.filter(move |&slot| {
+            self.slots[slot].is_usable
+                && (self.size.is_open() || self.has_room(nodes, words, progress, count, slot))
+        })
     }
 
     /// Whether the keys still owed fit under the maximum once `slot` has come.
     #[inline(never)]
-    fn has_room(&self, nodes: &Nodes, words: &[u64], progress: Progress, count: u32, slot: usize) -> bool {
+    fn has_room(
+        &self,
+        nodes: &Nodes,
+        words: &[u64],
+        progress: Progress,
+        count: u32,
+        slot: usize,
+    ) -> bool {
         if self.duties == 0 && self.implications.is_empty() {
-            return self.slots[slot].need != Need::Optional || count + progress.missing < self.size.max;
+            return self.slots[slot].need != Need::Optional
+                || count + progress.missing < self.size.max;
         }
         let mut words = SmallVec::<[u64; 4]>::from_slice(words);
         let progress = self.take(&mut words, progress, slot);
@@ -188,31 +215,51 @@ impl ObjectRule {
 
     /// Whether an object whose last key has just taken a choice can still be finished.
     #[inline]
-    pub(crate) fn can_finish(&self, nodes: &Nodes, words: &[u64], progress: Progress, count: u32) -> bool {
-        progress.tally == self.duties && (self.duties == 0 || self.size.is_open()) || plan::members(self, nodes, words, progress, count).is_some()
+    pub(crate) fn can_finish(
+        &self,
+        nodes: &Nodes,
+        words: &[u64],
+        progress: Progress,
+        count: u32,
+    ) -> bool {
+        progress.tally == self.duties && (self.duties == 0 || self.size.is_open())
+            || plan::members(self, nodes, words, progress, count).is_some()
     }
 
     #[inline]
     pub(crate) fn may_close(&self, words: &[u64], progress: Progress, count: u32) -> bool {
-        let is_kept = |&(first, second): &(u32, u32)| !has(words, first as usize) || has(words, second as usize);
-        progress.missing == 0 && count >= self.size.min && progress.tally == self.duties && self.implications.iter().all(is_kept)
+        let is_kept = |&(first, second): &(u32, u32)| {
+            !has(words, first as usize) || has(words, second as usize)
+        };
+        progress.missing == 0
+            && count >= self.size.min
+            && progress.tally == self.duties
+            && self.implications.iter().all(is_kept)
     }
 
     /// The members that finish an object, in an order that is allowed.
-    pub(crate) fn plan(&self, nodes: &Nodes, words: &[u64], progress: Progress, count: u32) -> Option<plan::Members> {
+    pub(crate) fn plan(
+        &self,
+        nodes: &Nodes,
+        words: &[u64],
+        progress: Progress,
+        count: u32,
+    ) -> Option<plan::Members> {
         plan::members(self, nodes, words, progress, count).map(|members| self.in_order(members))
     }
 
     /// The members of the value that set the cost.
     pub(crate) fn cheapest_members(&self, nodes: &Nodes) -> plan::Members {
-        let afresh = || self.plan(nodes, &self.start.0, self.start.1, 0).expect("the object has a value");
+        let afresh =
+            || self.plan(nodes, &self.start.0, self.start.1, 0).expect("the object has a value");
         self.cheapest.clone().unwrap_or_else(afresh)
     }
 
     /// About the bytes by which a member of `slot` makes the object longer than it has to be.
     pub(crate) fn added_cost(&self, nodes: &Nodes, slot: usize) -> Cost {
         let slot = &self.slots[slot];
-        let value = nodes.cheapest(&slot.choices).map_or(NO_VALUE, |choice| nodes[choice.node].cost);
+        let value =
+            nodes.cheapest(&slot.choices).map_or(NO_VALUE, |choice| nodes[choice.node].cost);
         if slot.is_required() { 0 } else { add(slot.key_cost, value) }
     }
 
@@ -224,9 +271,13 @@ impl ObjectRule {
     /// Whether the members that may still come can differ in more ways than a document could use up.
     pub(crate) fn is_plentiful(&self, nodes: &Nodes, words: &[u64]) -> bool {
         let is_wide = |(index, slot): (usize, &Slot)| {
-            slot.is_usable && !has(words, index) && slot.choices.iter().all(|choice| nodes[choice.node].is_plentiful)
+            slot.is_usable
+                && !has(words, index)
+                && slot.choices.iter().all(|choice| nodes[choice.node].is_plentiful)
         };
-        self.size.is_open() && (self.spare >= PLENTY || self.slots[..self.names.len()].iter().enumerate().any(is_wide))
+        self.size.is_open()
+            && (self.spare >= PLENTY
+                || self.slots[..self.names.len()].iter().enumerate().any(is_wide))
     }
 
     /// The cost of the cheapest value found with the nodes' present costs, if less than `known`.
@@ -242,14 +293,22 @@ impl ObjectRule {
             }
         }
         self.propagate_unusable();
-        let usable = self.classes.iter().zip(&self.slots[self.names.len()..]).filter(|(_, slot)| slot.is_usable);
+        let usable = self
+            .classes
+            .iter()
+            .zip(&self.slots[self.names.len()..])
+            .filter(|(_, slot)| slot.is_usable);
         self.spare = usable.map(|(class, _)| class.size).sum::<u64>().min(self.most_unlisted);
         if self.is_simple() || cost == NO_VALUE {
             return cost;
         }
         let seen = SmallVec::<[u64; 4]>::from_elem(0, self.width());
-        let Some(members) = self.plan(nodes, &seen, Progress::default(), 0) else { return NO_VALUE };
-        let each = |&(slot, node, times): &(usize, _, u32)| add(self.slots[slot].key_cost, nodes[node].cost).saturating_mul(times.into());
+        let Some(members) = self.plan(nodes, &seen, Progress::default(), 0) else {
+            return NO_VALUE;
+        };
+        let each = |&(slot, node, times): &(usize, _, u32)| {
+            add(self.slots[slot].key_cost, nodes[node].cost).saturating_mul(times.into())
+        };
         let cost = members.iter().map(each).fold(2, add);
         if cost < known {
             self.cheapest = Some(members);
@@ -259,9 +318,14 @@ impl ObjectRule {
 
     /// A key that implies an unusable one is unusable.
     fn propagate_unusable(&mut self) {
-        let mut backwards: Vec<_> = self.implications.iter().map(|&(first, second)| (second, first)).collect();
+        let mut backwards: Vec<_> =
+            self.implications.iter().map(|&(first, second)| (second, first)).collect();
         backwards.sort_unstable();
-        let mut pending: Vec<_> = backwards.iter().map(|&(second, _)| second).filter(|&slot| !self.slots[slot as usize].is_usable).collect();
+        let mut pending: Vec<_> = backwards
+            .iter()
+            .map(|&(second, _)| second)
+            .filter(|&slot| !self.slots[slot as usize].is_usable)
+            .collect();
         pending.dedup();
         while let Some(slot) = pending.pop() {
             for first in plan::paired_with(&backwards, slot as usize) {

@@ -13,11 +13,20 @@ pub(crate) type Members = Vec<(usize, ExprId, u32)>;
 /// The second of each pair that starts with `slot`, among sorted pairs.
 pub(super) fn paired_with(pairs: &[(u32, u32)], slot: usize) -> impl Iterator<Item = usize> {
     let from = pairs.partition_point(|&(first, _)| (first as usize) < slot);
-    pairs[from..].iter().take_while(move |&&(first, _)| first as usize == slot).map(|&(_, second)| second as usize)
+    pairs[from..]
+        .iter()
+        .take_while(move |&&(first, _)| first as usize == slot)
+        .map(|&(_, second)| second as usize)
 }
 
 /// The members, in no order, that finish an object that has `count` and has seen these keys.
-pub(super) fn members(rule: &ObjectRule, nodes: &Nodes, seen: &[u64], progress: Progress, count: u32) -> Option<Members> {
+pub(super) fn members(
+    rule: &ObjectRule,
+    nodes: &Nodes,
+    seen: &[u64],
+    progress: Progress,
+    count: u32,
+) -> Option<Members> {
     let seen = &seen[..rule.width()];
     let mut draft = Draft {
         taken: SmallVec::from_slice(seen),
@@ -29,7 +38,8 @@ pub(super) fn members(rule: &ObjectRule, nodes: &Nodes, seen: &[u64], progress: 
     let search = Search { rule, nodes, seen };
     for slot in 0..rule.names.len() {
         if has(seen, slot) {
-            paired_with(&rule.implications, slot).try_for_each(|implied| search.take(&mut draft, implied))?;
+            paired_with(&rule.implications, slot)
+                .try_for_each(|implied| search.take(&mut draft, implied))?;
         } else if rule.slots[slot].need != Need::Optional {
             search.take(&mut draft, slot)?;
         }
@@ -68,7 +78,10 @@ impl Search<'_> {
                 pending.extend(paired_with(&self.rule.implications, slot));
             }
             draft.size += 1;
-            if !self.rule.slots[slot].is_usable || draft.size > self.rule.size.max || draft.unlisted > self.rule.spare {
+            if !self.rule.slots[slot].is_usable
+                || draft.size > self.rule.size.max
+                || draft.unlisted > self.rule.spare
+            {
                 return None;
             }
         }
@@ -78,10 +91,18 @@ impl Search<'_> {
     /// The members to come that could serve the duty with this bit.
     fn witnesses(&self, draft: &Draft, duty: u32) -> impl Iterator<Item = (usize, Choice)> {
         let is_free = move |slot: usize| {
-            slot >= self.rule.names.len() || !has(self.seen, slot) && draft.chosen.iter().all(|&(other, _)| other != slot)
+            slot >= self.rule.names.len()
+                || !has(self.seen, slot) && draft.chosen.iter().all(|&(other, _)| other != slot)
         };
-        let slots = self.rule.slots.iter().enumerate().filter(move |&(index, slot)| slot.is_usable && is_free(index));
-        let choices = slots.flat_map(|(index, slot)| self.nodes.usable(&slot.choices).map(move |&choice| (index, choice)));
+        let slots = self
+            .rule
+            .slots
+            .iter()
+            .enumerate()
+            .filter(move |&(index, slot)| slot.is_usable && is_free(index));
+        let choices = slots.flat_map(|(index, slot)| {
+            self.nodes.usable(&slot.choices).map(move |&choice| (index, choice))
+        });
         choices.filter(move |(_, choice)| choice.marks >> duty & 1 != 0)
     }
 
@@ -89,13 +110,19 @@ impl Search<'_> {
         let owed = self.rule.duties & !draft.tally;
         // The duty with the fewest witnesses is the one that can fail.
         let duties = (0..u64::BITS - owed.leading_zeros()).filter(|duty| owed >> duty & 1 != 0);
-        let Some(duty) = duties.min_by_key(|&duty| self.witnesses(&draft, duty).take(8).count()) else {
+        let Some(duty) = duties.min_by_key(|&duty| self.witnesses(&draft, duty).take(8).count())
+        else {
             return self.reach_minimum(draft, 0);
         };
         let mut witnesses: SmallVec<[_; 8]> = self.witnesses(&draft, duty).collect();
         witnesses.sort_by_key(|&(slot, choice)| {
             let is_new = slot >= self.rule.names.len() || !has(&draft.taken, slot);
-            (is_new, (owed & !choice.marks).count_ones(), slot >= self.rule.names.len(), self.nodes[choice.node].cost)
+            (
+                is_new,
+                (owed & !choice.marks).count_ones(),
+                slot >= self.rule.names.len(),
+                self.nodes[choice.node].cost,
+            )
         });
         witnesses.into_iter().find_map(|(slot, choice)| {
             let mut draft = draft.clone();
@@ -113,35 +140,54 @@ impl Search<'_> {
         if short == 0 {
             return self.finish(&draft);
         }
-        let free = (0..rule.names.len()).filter(|&slot| rule.slots[slot].is_usable && !has(&draft.taken, slot));
-        let (mut single, linked): (Vec<_>, Vec<_>) = free.partition(|&slot| paired_with(&rule.implications, slot).next().is_none());
+        let free = (0..rule.names.len())
+            .filter(|&slot| rule.slots[slot].is_usable && !has(&draft.taken, slot));
+        let (mut single, linked): (Vec<_>, Vec<_>) =
+            free.partition(|&slot| paired_with(&rule.implications, slot).next().is_none());
         let supply = single.len() as u64 + rule.spare - draft.unlisted;
         if supply < short {
             let linked = &linked[linked.partition_point(|&slot| slot < from)..];
-            return (supply + linked.len() as u64 + from as u64 >= short).then_some(linked)?.iter().find_map(|&slot| {
-                let mut draft = draft.clone();
-                self.take(&mut draft, slot)?;
-                self.reach_minimum(draft, slot + 1)
-            });
+            return (supply + linked.len() as u64 + from as u64 >= short)
+                .then_some(linked)?
+                .iter()
+                .find_map(|&slot| {
+                    let mut draft = draft.clone();
+                    self.take(&mut draft, slot)?;
+                    self.reach_minimum(draft, slot + 1)
+                });
         }
-        let cost = |slot: usize| self.nodes.cheapest(&rule.slots[slot].choices).map(|choice| self.nodes[choice.node].cost + rule.slots[slot].key_cost);
+        let cost = |slot: usize| {
+            self.nodes
+                .cheapest(&rule.slots[slot].choices)
+                .map(|choice| self.nodes[choice.node].cost + rule.slots[slot].key_cost)
+        };
         single.sort_by_key(|&slot| cost(slot));
         single.iter().take(short as usize).for_each(|&slot| set(&mut draft.taken, slot));
         let mut members = self.finish(&draft)?;
         let mut short = short.saturating_sub(single.len() as u64);
-        let mut classes: SmallVec<[_; 2]> = (rule.names.len()..).zip(&rule.classes).filter(|&(slot, _)| rule.slots[slot].is_usable).collect();
+        let mut classes: SmallVec<[_; 2]> = (rule.names.len()..)
+            .zip(&rule.classes)
+            .filter(|&(slot, _)| rule.slots[slot].is_usable)
+            .collect();
         classes.sort_by_key(|&(slot, class)| (class.size < short + draft.unlisted, cost(slot)));
         for (slot, class) in classes {
             let times = short.min(class.size);
-            members.push((slot, self.nodes.cheapest(&rule.slots[slot].choices)?.node, times as u32));
+            members.push((
+                slot,
+                self.nodes.cheapest(&rule.slots[slot].choices)?.node,
+                times as u32,
+            ));
             short -= times;
         }
         Some(members)
     }
 
     fn finish(&self, draft: &Draft) -> Option<Members> {
-        let mut members: Members = draft.chosen.iter().map(|&(slot, node)| (slot, node, 1)).collect();
-        for slot in (0..self.rule.names.len()).filter(|&slot| has(&draft.taken, slot) && !has(self.seen, slot)) {
+        let mut members: Members =
+            draft.chosen.iter().map(|&(slot, node)| (slot, node, 1)).collect();
+        for slot in (0..self.rule.names.len())
+            .filter(|&slot| has(&draft.taken, slot) && !has(self.seen, slot))
+        {
             if draft.chosen.iter().all(|&(other, _)| other != slot) {
                 members.push((slot, self.nodes.cheapest(&self.rule.slots[slot].choices)?.node, 1));
             }

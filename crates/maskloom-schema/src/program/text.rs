@@ -21,7 +21,10 @@ pub struct TextRule {
 const PREFERRED: &str = "a0A-_.";
 
 impl TextRule {
-    pub(crate) fn new(TextShape { pattern, length }: TextShape, work: &mut Work) -> Result<Self, Exhausted> {
+    pub(crate) fn new(
+        TextShape { pattern, length }: TextShape,
+        work: &mut Work,
+    ) -> Result<Self, Exhausted> {
         let lengths = match &pattern {
             Some(pattern) if length.min > pattern.distance(StateId::START) => {
                 Some(Box::new(Lengths::new(pattern, length.min, work)?))
@@ -48,25 +51,34 @@ impl TextRule {
             (Some(_), Some(lengths)) if owed > 0 => lengths.shortest(state, owed)?,
             (Some(pattern), _) => pattern.distance(state).into(),
         };
-        (self.length.is_open() || u64::from(chars) + needed <= u64::from(self.length.max)).then_some(needed)
+        (self.length.is_open() || u64::from(chars) + needed <= u64::from(self.length.max))
+            .then_some(needed)
     }
 
     /// Whether a text of `chars` characters may end in `state`.
     #[inline]
     pub fn accepts(&self, state: StateId, chars: u32) -> bool {
-        self.length.contains(chars) && self.pattern.as_ref().is_none_or(|pattern| pattern.is_accepting(state))
+        self.length.contains(chars)
+            && self.pattern.as_ref().is_none_or(|pattern| pattern.is_accepting(state))
     }
 
     /// The states after a character of `class` that makes the text `chars` long, if it can still finish.
     #[inline]
-    pub fn after(&self, state: StateId, class: ClassId, chars: u32) -> impl Iterator<Item = StateId> {
+    pub fn after(
+        &self,
+        state: StateId,
+        class: ClassId,
+        chars: u32,
+    ) -> impl Iterator<Item = StateId> {
         let targets = self.language().targets(state, class).iter().copied();
         targets.filter(move |&target| self.to_finish(target, chars).is_some())
     }
 
     /// Whether some character from `first` to `last` may make the text `chars` long.
     pub fn admits(&self, state: StateId, (first, last): (char, char), chars: u32) -> bool {
-        self.language().classes_between(first, last).any(|class| self.after(state, class, chars).next().is_some())
+        self.language()
+            .classes_between(first, last)
+            .any(|class| self.after(state, class, chars).next().is_some())
     }
 
     /// Whether there are more ways to finish than a document could use up.
@@ -89,19 +101,34 @@ impl TextRule {
     pub(crate) fn easiest(&self, class: ClassId, ranges: &[(char, char)]) -> Option<char> {
         let language = self.language();
         let is_within = |c: char| ranges.iter().any(|&(first, last)| (first..=last).contains(&c));
-        if let Some(c) = PREFERRED.chars().find(|&c| language.class_of(c) == class && is_within(c)) {
+        if let Some(c) = PREFERRED.chars().find(|&c| language.class_of(c) == class && is_within(c))
+        {
             return Some(c);
         }
-        let overlaps = language.class_ranges(class).iter().flat_map(|&(a, b)| ranges.iter().map(move |&(c, d)| (a.max(c), b.min(d))));
-        let offers = overlaps.flat_map(|(first, last)| [first, last, first.max('#')].into_iter().filter(move |c| (first..=last).contains(c)));
+        let overlaps = language
+            .class_ranges(class)
+            .iter()
+            .flat_map(|&(a, b)| ranges.iter().map(move |&(c, d)| (a.max(c), b.min(d))));
+        let offers = overlaps.flat_map(|(first, last)| {
+            [first, last, first.max('#')].into_iter().filter(move |c| (first..=last).contains(c))
+        });
         offers.min_by_key(|&c| (spelled_len(c), c == ' ', c))
     }
 
     /// The next character of a shortest completion, taken from `ranges`, and the state after it.
-    pub(crate) fn next_char(&self, state: StateId, chars: u32, ranges: &[(char, char)]) -> Option<(char, StateId)> {
+    pub(crate) fn next_char(
+        &self,
+        state: StateId,
+        chars: u32,
+        ranges: &[(char, char)],
+    ) -> Option<(char, StateId)> {
         let edges = self.language().edges(state);
         let offers = edges.filter_map(|(class, target)| {
-            Some((self.to_finish(target, chars.saturating_add(1))?, self.easiest(class, ranges)?, target))
+            Some((
+                self.to_finish(target, chars.saturating_add(1))?,
+                self.easiest(class, ranges)?,
+                target,
+            ))
         });
         let rank = |c| (spelled_len(c), PREFERRED.find(c).unwrap_or(PREFERRED.len()));
         offers.min_by_key(|&(left, c, _)| (left, rank(c))).map(|(_, c, target)| (c, target))

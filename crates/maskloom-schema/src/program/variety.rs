@@ -28,7 +28,10 @@ impl Variety {
     }
 
     fn zip(self, other: Self, join: impl Fn(u64, u64) -> u64) -> Self {
-        Self { least: join(self.least, other.least).min(PLENTY), most: join(self.most, other.most).min(PLENTY) }
+        Self {
+            least: join(self.least, other.least).min(PLENTY),
+            most: join(self.most, other.most).min(PLENTY),
+        }
     }
 
     fn plus(self, other: Self) -> Self {
@@ -46,7 +49,12 @@ impl Variety {
 }
 
 /// Checks each array of unique items. Says whether one was found to have no value, and made so.
-pub(super) fn rule_out_repeats(program: &mut Program, algebra: &mut Algebra, costs: &[Cost], unique: &[(ExprId, ShapeId)]) -> Result<bool, (ExprId, Fault)> {
+pub(super) fn rule_out_repeats(
+    program: &mut Program,
+    algebra: &mut Algebra,
+    costs: &[Cost],
+    unique: &[(ExprId, ShapeId)],
+) -> Result<bool, (ExprId, Fault)> {
     let mut census = Census { program, algebra, costs, counted: HashMap::default() };
     let mut impossible = Vec::new();
     for &(node, shape) in unique.iter().filter(|(_, shape)| costs[shape.index()] != NO_VALUE) {
@@ -73,23 +81,43 @@ struct Census<'c, 'a> {
 impl Census<'_, '_> {
     /// Whether the items owed can always be found, whichever came before.
     fn has_enough(&mut self, array: &ArrayRule) -> Result<bool, Fault> {
-        let owed = array.counters.iter().map(|counter| u64::from(counter.times.min)).sum::<u64>().max(array.length.min.into());
+        let owed = array
+            .counters
+            .iter()
+            .map(|counter| u64::from(counter.times.min))
+            .sum::<u64>()
+            .max(array.length.min.into());
         let is_uniform = array.positions.len() == 1;
         // An item that serves a count still owed cannot have come, or that count would have seen it.
-        let counts_nest = is_uniform && array.counters.iter().all(|counter| counter.times.is_open() && (counter.times.min <= 1 || array.counters.len() == 1));
+        let counts_nest = is_uniform
+            && array.counters.iter().all(|counter| {
+                counter.times.is_open() && (counter.times.min <= 1 || array.counters.len() == 1)
+            });
         for (position, choices) in (1..).zip(&array.positions) {
             let all = self.choices(choices, 0)?;
-            let needed = if position == array.positions.len() as u64 { array.length.min.into() } else { position };
-            let mut demands = vec![(all, if position <= u64::from(array.length.min) { needed } else { 0 })];
+            let needed = if position == array.positions.len() as u64 {
+                array.length.min.into()
+            } else {
+                position
+            };
+            let mut demands =
+                vec![(all, if position <= u64::from(array.length.min) { needed } else { 0 })];
             if counts_nest {
                 for (bit, counter) in array.counters.iter().enumerate() {
-                    let counted = choices.iter().filter(|choice| choice.marks >> bit & 1 != 0).copied().collect();
+                    let counted = choices
+                        .iter()
+                        .filter(|choice| choice.marks >> bit & 1 != 0)
+                        .copied()
+                        .collect();
                     demands.push((self.choices(&counted, 0)?, counter.times.min.into()));
                 }
             } else if !array.counters.is_empty() && owed + array.positions.len() as u64 > 2 {
                 for choice in self.program.nodes.usable(choices) {
                     let variety = self.node(choice.node, 0)?;
-                    demands.push((Variety { most: PLENTY, ..variety }, PLENTY.min(array.length.max.into())));
+                    demands.push((
+                        Variety { most: PLENTY, ..variety },
+                        PLENTY.min(array.length.max.into()),
+                    ));
                 }
             }
             if is_uniform && demands.iter().any(|(variety, needed)| variety.most < *needed) {
@@ -105,7 +133,9 @@ impl Census<'_, '_> {
 
     /// The choices of one place are disjoint.
     fn choices(&mut self, choices: &Choices, depth: u32) -> Result<Variety, Fault> {
-        choices.iter().try_fold(Variety::exactly(0), |sum, choice| Ok(sum.plus(self.node(choice.node, depth)?)))
+        choices.iter().try_fold(Variety::exactly(0), |sum, choice| {
+            Ok(sum.plus(self.node(choice.node, depth)?))
+        })
     }
 
     fn node(&mut self, node: ExprId, depth: u32) -> Result<Variety, Fault> {
@@ -121,7 +151,11 @@ impl Census<'_, '_> {
         self.counted.insert(node, Variety::UNKNOWN);
         let mut total = Variety::exactly(0);
         for kind in Kind::ALL {
-            let shapes = self.program.shapes(node).iter().filter(|&&(of, shape)| of == kind && self.costs[shape.index()] != NO_VALUE);
+            let shapes = self
+                .program
+                .shapes(node)
+                .iter()
+                .filter(|&&(of, shape)| of == kind && self.costs[shape.index()] != NO_VALUE);
             let shapes: Vec<_> = shapes.map(|&(_, shape)| shape).collect();
             let mut of_kind = Variety::exactly(0);
             for (index, &shape) in shapes.iter().enumerate() {
@@ -153,7 +187,9 @@ impl Census<'_, '_> {
                     if set.has_at_least(middle) { least = middle } else { beyond = middle }
                 }
                 let listed = (least < 1024).then(|| set.list(1024)).flatten();
-                listed.map_or(Variety { least, most: PLENTY }, |values| Variety::exactly(values.len() as u64))
+                listed.map_or(Variety { least, most: PLENTY }, |values| {
+                    Variety::exactly(values.len() as u64)
+                })
             }
             Rule::Array(array) => self.array(array, depth)?,
             Rule::Object(object) => self.object(object, depth)?,
@@ -161,7 +197,11 @@ impl Census<'_, '_> {
     }
 
     fn array(&mut self, array: &ArrayRule, depth: u32) -> Result<Variety, Fault> {
-        let items = array.positions.iter().map(|choices| self.choices(choices, depth)).collect::<Result<Vec<_>, _>>()?;
+        let items = array
+            .positions
+            .iter()
+            .map(|choices| self.choices(choices, depth))
+            .collect::<Result<Vec<_>, _>>()?;
         if !array.counters.is_empty() {
             return Ok(Variety::UNKNOWN);
         }
@@ -174,15 +214,19 @@ impl Census<'_, '_> {
             let mut next = items[(length as usize).min(items.len() - 1)];
             if array.is_unique {
                 let used = u64::from(length);
-                next.least = if next.least < PLENTY { next.least.saturating_sub(used) } else { PLENTY };
-                next.most -= if items.len() == 1 && next.most < PLENTY { used.min(next.most) } else { 0 };
+                next.least =
+                    if next.least < PLENTY { next.least.saturating_sub(used) } else { PLENTY };
+                next.most -=
+                    if items.len() == 1 && next.most < PLENTY { used.min(next.most) } else { 0 };
             }
             of_length = of_length.times(next);
         }
         if followed < array.length.max && of_length.most > 0 {
             let longer = u64::from(array.length.max - followed.max(array.length.min));
-            let least = if array.is_unique { 0 } else { longer + 2 * u64::from(array.length.is_open()) };
-            total = total.plus(Variety { least: least.saturating_mul(of_length.least), most: PLENTY });
+            let least =
+                if array.is_unique { 0 } else { longer + 2 * u64::from(array.length.is_open()) };
+            total =
+                total.plus(Variety { least: least.saturating_mul(of_length.least), most: PLENTY });
         }
         Ok(Variety { least: total.least.max(1), ..total })
     }
@@ -200,10 +244,16 @@ impl Census<'_, '_> {
         let is_free = object.size.is_open();
         let least = match () {
             _ if is_free && object.spare >= PLENTY => PLENTY,
-            _ if is_free && object.is_simple() => total.least.saturating_mul(object.spare + 1).min(PLENTY),
+            _ if is_free && object.is_simple() => {
+                total.least.saturating_mul(object.spare + 1).min(PLENTY)
+            }
             _ if object.duties > 0 => 1,
-            _ if object.implications.is_empty() && object.slots.iter().filter(|slot| slot.need != Need::Optional).count() < object.size.max as usize => {
-                let usable = object.slots[..object.names.len()].iter().filter(|slot| slot.is_usable).count();
+            _ if object.implications.is_empty()
+                && object.slots.iter().filter(|slot| slot.need != Need::Optional).count()
+                    < object.size.max as usize =>
+            {
+                let usable =
+                    object.slots[..object.names.len()].iter().filter(|slot| slot.is_usable).count();
                 let has_choice = (object.size.min as u64) < usable as u64 + object.spare;
                 widest_required.max(if has_choice { object.spare.min(PLENTY) } else { 1 })
             }

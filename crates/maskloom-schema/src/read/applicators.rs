@@ -8,36 +8,52 @@ use crate::algebra::{Expr, ExprId, Exprs, Member, Need, ObjectShape, Shape};
 use crate::error::{ErrorKind, NoteKind};
 use crate::json::{Json, Type};
 
-pub(super) const REFERENCES: [Keyword; 3] = [Keyword::Ref, Keyword::RecursiveRef, Keyword::DynamicRef];
+pub(super) const REFERENCES: [Keyword; 3] =
+    [Keyword::Ref, Keyword::RecursiveRef, Keyword::DynamicRef];
 
 /// The keys of `dependentSchemas` and `dependencies` that bring a schema with them.
-pub(super) fn dependent_schemas<'a>(context: Context<'a>, keywords: &Keywords<'a>) -> Read<Vec<(&'a str, Json<'a>)>> {
+pub(super) fn dependent_schemas<'a>(
+    context: Context<'a>,
+    keywords: &Keywords<'a>,
+) -> Read<Vec<(&'a str, Json<'a>)>> {
     let mut schemas = Vec::new();
     for keyword in [Keyword::Dependencies, Keyword::DependentSchemas] {
         let Some(map) = keywords.get(keyword) else { continue };
-        let is_schema = |value: &Json| keyword == Keyword::DependentSchemas || value.kind() != Type::Array;
-        schemas.extend(value::expect(context, map, Type::Object)?.members().filter(|(_, value)| is_schema(value)));
+        let is_schema =
+            |value: &Json| keyword == Keyword::DependentSchemas || value.kind() != Type::Array;
+        schemas.extend(
+            value::expect(context, map, Type::Object)?
+                .members()
+                .filter(|(_, value)| is_schema(value)),
+        );
     }
     Ok(schemas)
 }
 
 impl<'a> Reader<'a> {
     /// All that a schema object says: what always holds, then the unions, then the negations.
-    pub(super) fn applicators(&mut self, context: Context<'a>, keywords: &Keywords<'a>) -> Read<ExprId> {
+    pub(super) fn applicators(
+        &mut self,
+        context: Context<'a>,
+        keywords: &Keywords<'a>,
+    ) -> Read<ExprId> {
         let own = self.assertions(context, keywords)?;
-        let applies_more = keywords.has_any(Keyword::Format, Keyword::UnevaluatedProperties) || keywords.has(Keyword::Dependencies);
+        let applies_more = keywords.has_any(Keyword::Format, Keyword::UnevaluatedProperties)
+            || keywords.has(Keyword::Dependencies);
         if !applies_more && !keywords.is_loosened {
             return Ok(own);
         }
         // In the order of the text, since the first `properties` that lists a key places it.
-        let mut always: SmallVec<[_; 4]> = smallvec![(keywords.get(Keyword::Properties).map_or(0, Json::index), own)];
+        let mut always: SmallVec<[_; 4]> =
+            smallvec![(keywords.get(Keyword::Properties).map_or(0, Json::index), own)];
         for keyword in REFERENCES {
             if let Some(value) = keywords.get(keyword) {
                 always.push((value.index(), self.reference(context, keyword, value)?));
             }
         }
         if let Some(list) = keywords.get(Keyword::AllOf) {
-            always.extend(self.schemas(context, list)?.into_iter().map(|part| (list.index(), part)));
+            always
+                .extend(self.schemas(context, list)?.into_iter().map(|part| (list.index(), part)));
         }
         always.sort_by_key(|&(place, _)| place);
         let mut parts: Exprs = always.into_iter().map(|(_, part)| part).collect();
@@ -58,7 +74,9 @@ impl<'a> Reader<'a> {
         }
         if let Some(list) = self.dropped(context, keywords, "oneOf") {
             // What is left of a dropped `oneOf` is that some branch holds.
-            parts.extend(self.schemas(context, list).ok().map(|branches| self.algebra.any(branches)));
+            parts.extend(
+                self.schemas(context, list).ok().map(|branches| self.algebra.any(branches)),
+            );
         }
         parts.push(self.conditional(context, keywords)?);
         for (name, schema) in dependent_schemas(context, keywords)? {
@@ -81,12 +99,15 @@ impl<'a> Reader<'a> {
         let branches = [Keyword::Then, Keyword::Else].map(|keyword| keywords.get(keyword));
         let Some(condition) = keywords.get(Keyword::If) else {
             for idle in branches.into_iter().flatten() {
-                self.note(context, idle, NoteKind::Ignored, || format!("`{}` is ignored without `if`", idle.key()));
+                self.note(context, idle, NoteKind::Ignored, || {
+                    format!("`{}` is ignored without `if`", idle.key())
+                });
             }
             return Ok(ExprId::ANY);
         };
         let condition = self.schema(context, condition)?;
-        let [then, otherwise] = branches.map(|branch| branch.map_or(Ok(ExprId::ANY), |schema| self.schema(context, schema)));
+        let [then, otherwise] = branches
+            .map(|branch| branch.map_or(Ok(ExprId::ANY), |schema| self.schema(context, schema)));
         Ok(self.if_then_else(condition, then?, otherwise?))
     }
 
@@ -94,7 +115,8 @@ impl<'a> Reader<'a> {
         if then == otherwise {
             return then;
         }
-        let (holds, fails) = (self.algebra.expr(Expr::Unordered(condition)), self.algebra.not(condition));
+        let (holds, fails) =
+            (self.algebra.expr(Expr::Unordered(condition)), self.algebra.not(condition));
         let branches = [self.algebra.and(holds, then), self.algebra.and(otherwise, fails)];
         let plain = self.algebra.any(branches);
         // The same set, in the form whose negation needs no product of the two branches.
@@ -109,33 +131,60 @@ impl<'a> Reader<'a> {
         self.algebra.only(Shape::Object(object.into()))
     }
 
-    fn reference(&mut self, context: Context<'a>, keyword: Keyword, value: Json<'a>) -> Read<ExprId> {
+    fn reference(
+        &mut self,
+        context: Context<'a>,
+        keyword: Keyword,
+        value: Json<'a>,
+    ) -> Read<ExprId> {
         let (inside, target) = self.follow(context, keyword, value)?;
-        let reference = self.references.entry((inside.place(target), inside.scope)).or_insert_with(|| {
-            let reference = self.algebra.reference();
-            self.pending.push((inside, target, reference));
-            reference
-        });
+        let reference =
+            self.references.entry((inside.place(target), inside.scope)).or_insert_with(|| {
+                let reference = self.algebra.reference();
+                self.pending.push((inside, target, reference));
+                reference
+            });
         Ok(*reference)
     }
 
     /// The schema that a reference names, and the context inside it.
-    pub(super) fn follow(&mut self, context: Context<'a>, keyword: Keyword, value: Json<'a>) -> Read<(Context<'a>, Json<'a>)> {
+    pub(super) fn follow(
+        &mut self,
+        context: Context<'a>,
+        keyword: Keyword,
+        value: Json<'a>,
+    ) -> Read<(Context<'a>, Json<'a>)> {
         let address = value::text(context, value)?;
-        let refuse = |kind, cause| context.refuse(value, kind, format!("{} {cause}", value::excerpt(value)));
-        let Some((mut resource, mut target)) = self.resolver.resolve(context.resource, address) else {
+        let refuse =
+            |kind, cause| context.refuse(value, kind, format!("{} {cause}", value::excerpt(value)));
+        let Some((mut resource, mut target)) = self.resolver.resolve(context.resource, address)
+        else {
             return Err(match address.starts_with('#') {
-                true => refuse(ErrorKind::Invalid, "names nothing in this schema; check the path, and any `$id` around it"),
-                false => refuse(ErrorKind::Unsupported, "is not fetched; copy it into `$defs`, or pass it in as a further document"),
+                true => refuse(
+                    ErrorKind::Invalid,
+                    "names nothing in this schema; check the path, and any `$id` around it",
+                ),
+                false => refuse(
+                    ErrorKind::Unsupported,
+                    "is not fetched; copy it into `$defs`, or pass it in as a further document",
+                ),
             });
         };
         let fragment = || address.split_once('#').map(|(_, fragment)| fragment);
         let anchor = match keyword {
-            Keyword::DynamicRef => target.get("$dynamicAnchor").and_then(Json::as_str).filter(|&name| fragment() == Some(name)),
-            Keyword::RecursiveRef => target.get("$recursiveAnchor").and_then(Json::as_bool).and_then(|on| on.then_some("")),
+            Keyword::DynamicRef => target
+                .get("$dynamicAnchor")
+                .and_then(Json::as_str)
+                .filter(|&name| fragment() == Some(name)),
+            Keyword::RecursiveRef => target
+                .get("$recursiveAnchor")
+                .and_then(Json::as_bool)
+                .and_then(|on| on.then_some("")),
             _ => None,
         };
-        if let Some((_, outermost)) = self.scopes[context.scope].iter().find(|(name, _)| Some(*name) == anchor) {
+        if let Some((_, outermost)) =
+            self.scopes[context.scope].iter().find(|(name, _)| Some(*name) == anchor)
+        {
             (resource, target) = *outermost;
         }
         if !matches!(target.kind(), Type::Object | Type::Boolean) {

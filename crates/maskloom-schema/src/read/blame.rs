@@ -19,10 +19,19 @@ pub(super) fn describe(fault: Fault, place: Place) -> Refusal {
         Fault::Exhausted => (
             ErrorKind::Limit,
             "this needs more compile work than the limit allows; give the branches of a union a \
-             required `const` tag, or use fewer negations".into(),
+             required `const` tag, or use fewer negations"
+                .into(),
         ),
-        Fault::TooDeep => (ErrorKind::Limit, format!("combinators and references nest more than {MAX_NESTING} deep around one value")),
-        Fault::Loop => (ErrorKind::Invalid, "this schema refers to itself without passing through a property or an item".into()),
+        Fault::TooDeep => (
+            ErrorKind::Limit,
+            format!(
+                "combinators and references nest more than {MAX_NESTING} deep around one value"
+            ),
+        ),
+        Fault::Loop => (
+            ErrorKind::Invalid,
+            "this schema refers to itself without passing through a property or an item".into(),
+        ),
         Fault::Unsupported { reason, .. } => (ErrorKind::Unsupported, reason.into()),
     };
     Refusal { place, kind, message }
@@ -47,12 +56,16 @@ impl Reader<'_> {
             }
         }
         let suspect_at = |&place: &Place| {
-            let values = suspects.split_whitespace().filter_map(|name| self.resolver.value(place).get(name));
-            values.map(|value| (place.0, value.index())).find(|keyword| !self.dropped.contains_key(keyword))
+            let values =
+                suspects.split_whitespace().filter_map(|name| self.resolver.value(place).get(name));
+            values
+                .map(|value| (place.0, value.index()))
+                .find(|keyword| !self.dropped.contains_key(keyword))
         };
         let (mut queue, mut seen) = (VecDeque::from([expr]), HashSet::default());
         while let Some(expr) = queue.pop_front() {
-            let causes: Vec<_> = places.get(&expr).into_iter().flatten().filter_map(suspect_at).collect();
+            let causes: Vec<_> =
+                places.get(&expr).into_iter().flatten().filter_map(suspect_at).collect();
             if let Some(&first) = causes.first() {
                 return (describe(fault, first), causes);
             }
@@ -63,8 +76,14 @@ impl Reader<'_> {
 
     /// The innermost keyword that `place` is, or lies within.
     pub(crate) fn keyword_around(&self, (source, index): Place) -> Option<Place> {
-        let mut outward = std::iter::successors(Some(self.resolver.value((source, index))), |value| value.parent());
-        let is_keyword = |value: &Json| value.parent().is_some_and(|parent| parent.kind() == Type::Object) && Keyword::named(value.key()).is_some();
+        let mut outward =
+            std::iter::successors(Some(self.resolver.value((source, index))), |value| {
+                value.parent()
+            });
+        let is_keyword = |value: &Json| {
+            value.parent().is_some_and(|parent| parent.kind() == Type::Object)
+                && Keyword::named(value.key()).is_some()
+        };
         outward.find(is_keyword).map(|value| (source, value.index()))
     }
 
@@ -74,16 +93,28 @@ impl Reader<'_> {
         let resource = self.resolver.document(0);
         let (mut schema, mut seen) = (resource.root, HashSet::default());
         loop {
-            let target = schema.get("$ref").and_then(Json::as_str).filter(|address| address.starts_with('#'));
+            let target = schema
+                .get("$ref")
+                .and_then(Json::as_str)
+                .filter(|address| address.starts_with('#'));
             let target = target.and_then(|address| self.resolver.resolve(resource, address));
-            let required: HashSet<_> = schema.get("required").into_iter().flat_map(Json::items).filter_map(Json::as_str).collect();
+            let required: HashSet<_> = schema
+                .get("required")
+                .into_iter()
+                .flat_map(Json::items)
+                .filter_map(Json::as_str)
+                .collect();
             let members = schema.get("properties").into_iter().flat_map(Json::members);
-            let members = members.filter(|(name, _)| required.contains(name)).map(|(_, member)| member);
+            let members =
+                members.filter(|(name, _)| required.contains(name)).map(|(_, member)| member);
             let parts = schema.get("allOf").into_iter().flat_map(Json::items);
             let items = schema.get("items").filter(|_| schema.get("minItems").is_some());
-            let mut needed = members.chain(parts).chain(items).chain(target.map(|(_, target)| target));
+            let mut needed =
+                members.chain(parts).chain(items).chain(target.map(|(_, target)| target));
             let mut is_empty = |inner: &Json| {
-                exprs.get(&(0, inner.index())).is_some_and(|&expr| self.algebra.is_surely_empty(expr) == Ok(true))
+                exprs
+                    .get(&(0, inner.index()))
+                    .is_some_and(|&expr| self.algebra.is_surely_empty(expr) == Ok(true))
             };
             match needed.find(|inner| seen.insert(inner.index()) && is_empty(inner)) {
                 Some(inner) => schema = inner,
@@ -91,6 +122,10 @@ impl Reader<'_> {
             }
         }
         let message = "no value satisfies this schema: its keywords contradict each other, or it must contain itself without end";
-        Refusal { place: (0, schema.index()), kind: ErrorKind::Unsatisfiable, message: message.into() }
+        Refusal {
+            place: (0, schema.index()),
+            kind: ErrorKind::Unsatisfiable,
+            message: message.into(),
+        }
     }
 }

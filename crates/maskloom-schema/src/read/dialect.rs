@@ -46,7 +46,8 @@ pub(super) fn draft_of(uri: &str) -> Option<Draft> {
 
 /// Whether the URI names a draft before the fourth.
 pub(super) fn is_too_old(uri: &str) -> bool {
-    uri.split_once("json-schema.org/draft-0").is_some_and(|(_, rest)| rest.starts_with(['0', '1', '2', '3']))
+    uri.split_once("json-schema.org/draft-0")
+        .is_some_and(|(_, rest)| rest.starts_with(['0', '1', '2', '3']))
 }
 
 macro_rules! keywords {

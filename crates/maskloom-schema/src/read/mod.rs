@@ -140,7 +140,13 @@ impl<'a> Reader<'a> {
         notes.collect()
     }
 
-    fn note(&mut self, context: Context, value: Json, kind: NoteKind, message: impl FnOnce() -> String) {
+    fn note(
+        &mut self,
+        context: Context,
+        value: Json,
+        kind: NoteKind,
+        message: impl FnOnce() -> String,
+    ) {
         if self.notes_all || kind == NoteKind::Dropped {
             self.notes.push((context.place(value), kind, message()));
         }
@@ -156,7 +162,8 @@ impl<'a> Reader<'a> {
         }
         let bindings = [&self.scopes[scope][..], &added].concat();
         let key = |&(_, (resource, schema)): &(&str, Target)| (resource.source, schema.index());
-        let known = self.scopes.iter().position(|other| other.iter().map(key).eq(bindings.iter().map(key)));
+        let known =
+            self.scopes.iter().position(|other| other.iter().map(key).eq(bindings.iter().map(key)));
         let scope = known.unwrap_or_else(|| {
             self.scopes.push(bindings);
             self.scopes.len() - 1
@@ -167,7 +174,8 @@ impl<'a> Reader<'a> {
     fn schema(&mut self, context: Context<'a>, schema: Json<'a>) -> Read<ExprId> {
         let expr = loop {
             match self.schema_as_it_stands(context, schema) {
-                Err(refusal) if !self.options.strict && self.drop_cause(context, schema, &refusal) => {}
+                Err(refusal)
+                    if !self.options.strict && self.drop_cause(context, schema, &refusal) => {}
                 result => break result?,
             }
         };
@@ -178,8 +186,11 @@ impl<'a> Reader<'a> {
     /// Drops the keyword of `schema` within which `refusal` lies. Says whether there was one.
     fn drop_cause(&mut self, context: Context, schema: Json<'a>, refusal: &Refusal) -> bool {
         let (source, index) = refusal.place;
-        let cause = schema.members().find(|(_, value)| source == context.resource.source && value.contains(index));
-        !self.algebra.work.is_spent() && cause.is_some_and(|(_, value)| self.drop((source, value.index()), refusal))
+        let cause = schema
+            .members()
+            .find(|(_, value)| source == context.resource.source && value.contains(index));
+        !self.algebra.work.is_spent()
+            && cause.is_some_and(|(_, value)| self.drop((source, value.index()), refusal))
     }
 
     /// Leaves a keyword out from now on. Says whether it was still in.
@@ -195,43 +206,68 @@ impl<'a> Reader<'a> {
         let context = self.gather(outer, &mut keywords)?;
         let plain = self.applicators(context, &keywords)?;
         // Without a keyword, more is allowed than should be. A negation may then exclude nothing.
-        Ok(if keywords.is_loosened { self.algebra.expr(Expr::Rough { plain, negated: ExprId::NEVER }) } else { plain })
+        Ok(if keywords.is_loosened {
+            self.algebra.expr(Expr::Rough { plain, negated: ExprId::NEVER })
+        } else {
+            plain
+        })
     }
 
     /// Gathers the keywords that count, and gives the context inside their schema.
     fn gather(&mut self, outer: Context<'a>, keywords: &mut Keywords<'a>) -> Read<Context<'a>> {
         let schema = keywords.schema;
         if schema.kind() != Type::Object {
-            return Err(outer.refuse(schema, ErrorKind::Invalid, "a schema must be an object or a boolean".into()));
+            return Err(outer.refuse(
+                schema,
+                ErrorKind::Invalid,
+                "a schema must be an object or a boolean".into(),
+            ));
         }
-        self.algebra.work.spend(10 + self.scopes.len() + schema.count()).map_err(outer.fault(schema))?;
+        self.algebra
+            .work
+            .spend(10 + self.scopes.len() + schema.count())
+            .map_err(outer.fault(schema))?;
         let id = schema.get(outer.resource.dialect.id_keyword());
         let resource = self.resolver.enter(outer.resource, schema, id);
-        let context = if resource.place() == outer.resource.place() { outer } else { self.entering(resource, outer.scope) };
+        let context = if resource.place() == outer.resource.place() {
+            outer
+        } else {
+            self.entering(resource, outer.scope)
+        };
         let dialect = context.resource.dialect;
         for (name, value) in schema.members() {
             match Keyword::named(name) {
                 Some(_) if let Some(cause) = self.dropped.get(&context.place(value)).cloned() => {
-                    self.note(context, value, NoteKind::Dropped, || format!("`{name}` is dropped: {cause}"));
+                    self.note(context, value, NoteKind::Dropped, || {
+                        format!("`{name}` is dropped: {cause}")
+                    });
                     keywords.is_loosened = true;
                 }
                 Some(keyword) if dialect.knows(keyword) => {
                     if !keywords.insert(keyword, value) {
-                        return Err(context.refuse(value, ErrorKind::Invalid, format!("`{name}` is given twice; keep one")));
+                        return Err(context.refuse(
+                            value,
+                            ErrorKind::Invalid,
+                            format!("`{name}` is given twice; keep one"),
+                        ));
                     }
                 }
                 Some(_) => self.note(context, value, NoteKind::Ignored, || {
                     format!("`{name}` is ignored: it is not a keyword of this schema's draft")
                 }),
                 None if self.notes_all && !dialect::is_descriptive(name) => {
-                    self.note(context, value, NoteKind::Annotation, || format!("{name:?} is only an annotation"));
+                    self.note(context, value, NoteKind::Annotation, || {
+                        format!("{name:?} is only an annotation")
+                    });
                 }
                 None => {}
             }
         }
         if dialect.ref_stands_alone() && keywords.has(Keyword::Ref) {
             keywords.keep_only(Keyword::Ref);
-            let beside = schema.members().filter(|(name, _)| Keyword::named(name).is_some_and(|k| k != Keyword::Ref));
+            let beside = schema
+                .members()
+                .filter(|(name, _)| Keyword::named(name).is_some_and(|k| k != Keyword::Ref));
             for (name, value) in beside {
                 self.note(context, value, NoteKind::Ignored, || {
                     format!("`{name}` is ignored beside `$ref` before draft 2019-09; put both in an `allOf`")
@@ -245,18 +281,28 @@ impl<'a> Reader<'a> {
     fn assertions(&mut self, context: Context<'a>, keywords: &Keywords<'a>) -> Read<ExprId> {
         let types @ (kinds, integer) = value::types(context, keywords)?;
         let is_plain = !keywords.has_any(Keyword::Enum, Keyword::DependentRequired);
-        if is_plain && let Some(&(_, known)) = self.plain_types.iter().find(|(other, _)| *other == types) {
+        if is_plain
+            && let Some(&(_, known)) = self.plain_types.iter().find(|(other, _)| *other == types)
+        {
             return Ok(known);
         }
         let mut shapes = Shapes::new();
         for kind in Kind::ALL.into_iter().filter(|kind| kinds & kind.bit() != 0) {
             let shape = match kind {
-                Kind::Number if integer || keywords.has_any(Keyword::Minimum, Keyword::MultipleOf) => {
+                Kind::Number
+                    if integer || keywords.has_any(Keyword::Minimum, Keyword::MultipleOf) =>
+                {
                     self.number(context, keywords, integer)?
                 }
-                Kind::String if keywords.has_any(Keyword::MinLength, Keyword::Pattern) => self.string(context, keywords)?,
-                Kind::Array if keywords.has_any(Keyword::MinItems, Keyword::Contains) => self.array(context, keywords)?,
-                Kind::Object if keywords.has_any(Keyword::Properties, Keyword::DependentRequired) => {
+                Kind::String if keywords.has_any(Keyword::MinLength, Keyword::Pattern) => {
+                    self.string(context, keywords)?
+                }
+                Kind::Array if keywords.has_any(Keyword::MinItems, Keyword::Contains) => {
+                    self.array(context, keywords)?
+                }
+                Kind::Object
+                    if keywords.has_any(Keyword::Properties, Keyword::DependentRequired) =>
+                {
                     self.object(context, keywords)?
                 }
                 _ => {
@@ -276,7 +322,10 @@ impl<'a> Reader<'a> {
 
     /// The schemas of an array-valued keyword.
     fn schemas(&mut self, context: Context<'a>, list: Json<'a>) -> Read<Vec<ExprId>> {
-        value::expect(context, list, Type::Array)?.items().map(|item| self.schema(context, item)).collect()
+        value::expect(context, list, Type::Array)?
+            .items()
+            .map(|item| self.schema(context, item))
+            .collect()
     }
 
     /// The value of a keyword of this schema that is left out.

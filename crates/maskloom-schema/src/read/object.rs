@@ -10,7 +10,11 @@ use crate::json::{Json, Type};
 use crate::options::UnlistedKeys;
 
 impl<'a> Reader<'a> {
-    pub(super) fn object(&mut self, context: Context<'a>, keywords: &Keywords<'a>) -> Read<Option<Shape<'a>>> {
+    pub(super) fn object(
+        &mut self,
+        context: Context<'a>,
+        keywords: &Keywords<'a>,
+    ) -> Read<Option<Shape<'a>>> {
         let mut patterns = Vec::new();
         if let Some(map) = keywords.get(Keyword::PatternProperties) {
             for (keys, schema) in self.key_patterns(context, map)? {
@@ -18,13 +22,20 @@ impl<'a> Reader<'a> {
             }
         }
         // Without the keys that other keywords claim, `additionalProperties` would reach too far.
-        let is_whole = ["properties", "patternProperties"].iter().all(|name| self.dropped(context, keywords, name).is_none());
+        let is_whole = ["properties", "patternProperties"]
+            .iter()
+            .all(|name| self.dropped(context, keywords, name).is_none());
         let others = keywords.get(Keyword::AdditionalProperties).filter(|_| is_whole);
         let others = others.map(|schema| self.schema(context, schema)).transpose()?;
         let at = keywords.get(Keyword::PatternProperties).unwrap_or(keywords.schema);
         let mut object = ObjectShape {
             classes: self.classes(&patterns, others).map_err(context.fault(at))?,
-            size: value::bounds(context, keywords, [Keyword::MinProperties, Keyword::MaxProperties], 0)?,
+            size: value::bounds(
+                context,
+                keywords,
+                [Keyword::MinProperties, Keyword::MaxProperties],
+                0,
+            )?,
             implications: implications(context, keywords)?,
             ..ObjectShape::default()
         };
@@ -32,12 +43,14 @@ impl<'a> Reader<'a> {
             object.members = self.listed(context, map, &patterns)?;
             object.lists = 1;
         }
-        let required = keywords.get(Keyword::Required).map(|list| value::names(context, list)).transpose()?;
+        let required =
+            keywords.get(Keyword::Required).map(|list| value::names(context, list)).transpose()?;
         let mut unlisted = Vec::new();
         for name in required.into_iter().flatten() {
             match object.position(name) {
                 Some(at) => object.members[at].need = Need::Required,
-                None => unlisted.push(Member { need: Need::Required, ..self.algebra.member(&object, name) }),
+                None => unlisted
+                    .push(Member { need: Need::Required, ..self.algebra.member(&object, name) }),
             }
         }
         let linked = object.implications.iter().flat_map(|&(first, second)| [first, second]);
@@ -49,9 +62,16 @@ impl<'a> Reader<'a> {
     }
 
     /// The members that `properties` lists, sorted by name.
-    fn listed(&mut self, context: Context<'a>, map: Json<'a>, patterns: &[(ShapeId, ExprId)]) -> Read<Vec<Member<'a>>> {
+    fn listed(
+        &mut self,
+        context: Context<'a>,
+        map: Json<'a>,
+        patterns: &[(ShapeId, ExprId)],
+    ) -> Read<Vec<Member<'a>>> {
         let mut members = Vec::with_capacity(map.count());
-        for (position, (name, schema)) in (0..).zip(value::expect(context, map, Type::Object)?.members()) {
+        for (position, (name, schema)) in
+            (0..).zip(value::expect(context, map, Type::Object)?.members())
+        {
             let mut value = self.schema(context, schema)?;
             for &(keys, further) in patterns {
                 self.algebra.work.spend(1 + name.len() / 2).map_err(context.fault(map))?;
@@ -64,13 +84,21 @@ impl<'a> Reader<'a> {
         }
         members.sort_unstable_by_key(|member| member.name);
         match members.windows(2).find(|pair| pair[0].name == pair[1].name) {
-            Some(pair) => Err(context.refuse(map, ErrorKind::Invalid, format!("{:?} is listed twice; keep one", pair[0].name))),
+            Some(pair) => Err(context.refuse(
+                map,
+                ErrorKind::Invalid,
+                format!("{:?} is listed twice; keep one", pair[0].name),
+            )),
             None => Ok(members),
         }
     }
 
     /// The keys that each pattern of `patternProperties` matches, with its schema.
-    pub(super) fn key_patterns(&mut self, context: Context<'a>, map: Json<'a>) -> Read<Vec<(ShapeId, Json<'a>)>> {
+    pub(super) fn key_patterns(
+        &mut self,
+        context: Context<'a>,
+        map: Json<'a>,
+    ) -> Read<Vec<(ShapeId, Json<'a>)>> {
         let mut patterns = Vec::new();
         for (source, schema) in value::expect(context, map, Type::Object)?.members() {
             let text = self.matching(context, source, schema)?;
@@ -81,7 +109,11 @@ impl<'a> Reader<'a> {
     }
 
     /// Splits overlapping patterns into disjoint classes, and adds those of the keys that none matches.
-    pub(super) fn classes(&mut self, patterns: &[(ShapeId, ExprId)], others: Option<ExprId>) -> Result<SmallVec<[Class; 1]>, Fault> {
+    pub(super) fn classes(
+        &mut self,
+        patterns: &[(ShapeId, ExprId)],
+        others: Option<ExprId>,
+    ) -> Result<SmallVec<[Class; 1]>, Fault> {
         // Only this option tells classes apart by whether they are asked for.
         let asked = self.options.unlisted_keys == UnlistedKeys::WhereAsked;
         let algebra = &mut self.algebra;
@@ -94,7 +126,12 @@ impl<'a> Reader<'a> {
                     continue;
                 };
                 classes.push(Class { keys: both, value: algebra.and(class.value, value), asked });
-                classes.extend(algebra.subtract_disjointly(class.keys, keys)?.iter().map(|&keys| Class { keys, ..class }));
+                classes.extend(
+                    algebra
+                        .subtract_disjointly(class.keys, keys)?
+                        .iter()
+                        .map(|&keys| Class { keys, ..class }),
+                );
                 for part in std::mem::take(&mut fresh) {
                     fresh.extend(algebra.subtract_disjointly(part, class.keys)?);
                 }
@@ -112,7 +149,10 @@ impl<'a> Reader<'a> {
 }
 
 /// The pairs of `dependentRequired`, and of the lists in `dependencies`, sorted.
-fn implications<'a>(context: Context<'a>, keywords: &Keywords<'a>) -> Read<Vec<(&'a str, &'a str)>> {
+fn implications<'a>(
+    context: Context<'a>,
+    keywords: &Keywords<'a>,
+) -> Read<Vec<(&'a str, &'a str)>> {
     let mut pairs = Vec::new();
     for keyword in [Keyword::Dependencies, Keyword::DependentRequired] {
         let Some(map) = keywords.get(keyword) else { continue };

@@ -40,11 +40,25 @@ static METASCHEMAS: LazyLock<Vec<Document<'static>>> = LazyLock::new(|| {
     static TEXTS: LazyLock<[String; 19]> = LazyLock::new(|| {
         use meta::*;
         [
-            &DRAFT4, &DRAFT6, &DRAFT7, &DRAFT201909, &DRAFT201909_APPLICATOR, &DRAFT201909_CONTENT,
-            &DRAFT201909_CORE, &DRAFT201909_FORMAT, &DRAFT201909_META_DATA, &DRAFT201909_VALIDATION,
-            &DRAFT202012, &DRAFT202012_CORE, &DRAFT202012_APPLICATOR, &DRAFT202012_UNEVALUATED,
-            &DRAFT202012_VALIDATION, &DRAFT202012_META_DATA, &DRAFT202012_FORMAT_ANNOTATION,
-            &DRAFT202012_FORMAT_ASSERTION, &DRAFT202012_CONTENT,
+            &DRAFT4,
+            &DRAFT6,
+            &DRAFT7,
+            &DRAFT201909,
+            &DRAFT201909_APPLICATOR,
+            &DRAFT201909_CONTENT,
+            &DRAFT201909_CORE,
+            &DRAFT201909_FORMAT,
+            &DRAFT201909_META_DATA,
+            &DRAFT201909_VALIDATION,
+            &DRAFT202012,
+            &DRAFT202012_CORE,
+            &DRAFT202012_APPLICATOR,
+            &DRAFT202012_UNEVALUATED,
+            &DRAFT202012_VALIDATION,
+            &DRAFT202012_META_DATA,
+            &DRAFT202012_FORMAT_ANNOTATION,
+            &DRAFT202012_FORMAT_ASSERTION,
+            &DRAFT202012_CONTENT,
         ]
         .map(|schema| schema.to_string())
     });
@@ -70,7 +84,11 @@ pub(super) struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    pub(super) fn new(root: Json<'a>, documents: &'a [(&'a str, Document<'a>)], draft: Draft) -> Self {
+    pub(super) fn new(
+        root: Json<'a>,
+        documents: &'a [(&'a str, Document<'a>)],
+        draft: Draft,
+    ) -> Self {
         let others = documents.iter().map(|(uri, document)| (*uri, document.root()));
         let mut resolver = Self {
             sources: [("", root)].into_iter().chain(others).collect(),
@@ -109,15 +127,23 @@ impl<'a> Resolver<'a> {
         if let Some(draft) = dialect::draft_of(uri) {
             return Some(Dialect::of(draft));
         }
-        let (_, custom) = self.sources[1..].iter().find(|(name, _)| *name == uri.trim_end_matches('#'))?;
+        let (_, custom) =
+            self.sources[1..].iter().find(|(name, _)| *name == uri.trim_end_matches('#'))?;
         let draft = dialect::draft_of(custom.get("$schema")?.as_str()?)?;
-        let has_validation = |list: Json| list.members().any(|(name, _)| name.ends_with("/validation"));
+        let has_validation =
+            |list: Json| list.members().any(|(name, _)| name.ends_with("/validation"));
         Some(Dialect { draft, validates: custom.get("$vocabulary").is_none_or(has_validation) })
     }
 
     /// The resource that `schema`, whose identifier is `id`, lies in: a new one or `outer`.
-    pub(super) fn enter(&self, outer: Resource<'a>, schema: Json<'a>, id: Option<Json<'a>>) -> Resource<'a> {
-        let sets_base = id.and_then(Json::as_str).is_some_and(|id| !id.is_empty() && !id.starts_with('#'));
+    pub(super) fn enter(
+        &self,
+        outer: Resource<'a>,
+        schema: Json<'a>,
+        id: Option<Json<'a>>,
+    ) -> Resource<'a> {
+        let sets_base =
+            id.and_then(Json::as_str).is_some_and(|id| !id.is_empty() && !id.starts_with('#'));
         if !sets_base || outer.dialect.ref_stands_alone() && schema.get("$ref").is_some() {
             return outer;
         }
@@ -140,7 +166,10 @@ impl<'a> Resolver<'a> {
         self.index();
         let base = self.uris.get(&from.place()).or(self.uris.get(&(from.source, 0)))?;
         let uri = uri::resolve_against(&base.borrow(), address).ok()?;
-        if !self.by_uri.contains_key(uri.as_str()) && !self.has_metaschemas && uri.as_str().contains("json-schema.org/") {
+        if !self.by_uri.contains_key(uri.as_str())
+            && !self.has_metaschemas
+            && uri.as_str().contains("json-schema.org/")
+        {
             self.has_metaschemas = true;
             self.sources.extend(METASCHEMAS.iter().map(|schema| ("a metaschema", schema.root())));
             self.index();
@@ -172,7 +201,9 @@ impl<'a> Resolver<'a> {
     /// The dynamic anchors that entering `resource` brings into scope.
     pub(super) fn dynamic_anchors(&mut self, resource: Resource<'a>) -> &[(&'a str, Target<'a>)] {
         let mentions = || resource.root.document().mentions("Anchor");
-        if resource.dialect.draft < Draft::Draft2019 || !*self.may_be_dynamic.entry(resource.source).or_insert_with(mentions) {
+        if resource.dialect.draft < Draft::Draft2019
+            || !*self.may_be_dynamic.entry(resource.source).or_insert_with(mentions)
+        {
             return &[];
         }
         self.index();
@@ -183,7 +214,8 @@ impl<'a> Resolver<'a> {
     fn index(&mut self) {
         for source in std::mem::replace(&mut self.indexed, self.sources.len())..self.sources.len() {
             let resource = self.document(source);
-            let base = uri::from_str(self.name(source).trim_end_matches('#')).or_else(|_| uri::from_str(""));
+            let base = uri::from_str(self.name(source).trim_end_matches('#'))
+                .or_else(|_| uri::from_str(""));
             let base = base.expect("the empty reference is valid");
             self.by_uri.entry(base.to_string()).or_insert(resource);
             self.uris.insert(resource.place(), base);
@@ -224,9 +256,21 @@ fn subschemas(schema: Json<'_>) -> impl Iterator<Item = Json<'_>> {
     let inside = schema.members().flat_map(|(keyword, value)| match keyword {
         "$defs" | "definitions" | "properties" | "patternProperties" | "dependentSchemas"
         | "dependencies" => value.members().map(|(_, inner)| inner).collect(),
-        "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" | "items" | "prefixItems"
-        | "additionalItems" | "contains" | "additionalProperties" | "propertyNames"
-        | "unevaluatedItems" | "unevaluatedProperties" => value.items().chain([value]).collect(),
+        "allOf"
+        | "anyOf"
+        | "oneOf"
+        | "not"
+        | "if"
+        | "then"
+        | "else"
+        | "items"
+        | "prefixItems"
+        | "additionalItems"
+        | "contains"
+        | "additionalProperties"
+        | "propertyNames"
+        | "unevaluatedItems"
+        | "unevaluatedProperties" => value.items().chain([value]).collect(),
         _ => Vec::new(),
     });
     inside.filter(|inner| inner.kind() == Type::Object)

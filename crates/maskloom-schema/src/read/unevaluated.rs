@@ -6,7 +6,9 @@
 use super::applicators::{REFERENCES, dependent_schemas};
 use super::dialect::{Keyword, Keywords};
 use super::{Context, Place, Read, Reader, array};
-use crate::algebra::{self, ArrayShape, Expr, ExprId, Fault, Member, Need, ObjectShape, Shape, ShapeId};
+use crate::algebra::{
+    self, ArrayShape, Expr, ExprId, Fault, Member, Need, ObjectShape, Shape, ShapeId,
+};
 use crate::json::Json;
 use crate::options::Draft;
 
@@ -23,7 +25,8 @@ struct Case<'a> {
 
 impl Case<'_> {
     fn is_idle(&self) -> bool {
-        !self.everything && self.leading + self.names.len() + self.patterns.len() + self.contained.len() == 0
+        !self.everything
+            && self.leading + self.names.len() + self.patterns.len() + self.contained.len() == 0
     }
 
     fn and(&self, other: &Self) -> Self {
@@ -45,7 +48,13 @@ struct Expansion {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn unevaluated(&mut self, context: Context<'a>, keywords: &Keywords<'a>, keyword: Keyword, schema: Json<'a>) -> Read<ExprId> {
+    pub(super) fn unevaluated(
+        &mut self,
+        context: Context<'a>,
+        keywords: &Keywords<'a>,
+        keyword: Keyword,
+        schema: Json<'a>,
+    ) -> Read<ExprId> {
         let rest = self.schema(context, schema)?;
         let mut expansion = Expansion { keyword, trail: Vec::new() };
         let cases = self.cases_of(context, keywords, &mut expansion).map_err(|mut refusal| {
@@ -66,7 +75,8 @@ impl<'a> Reader<'a> {
 
     fn other_items(&mut self, case: &Case<'a>, rest: ExprId) -> ExprId {
         let rest = self.algebra.any(case.contained.iter().copied().chain([rest]));
-        let array = ArrayShape { prefix: vec![ExprId::ANY; case.leading], rest, ..ArrayShape::default() };
+        let array =
+            ArrayShape { prefix: vec![ExprId::ANY; case.leading], rest, ..ArrayShape::default() };
         let shape = self.algebra.array(array).expect("the empty array fits");
         self.algebra.if_of_type(shape)
     }
@@ -74,12 +84,20 @@ impl<'a> Reader<'a> {
     fn other_members(&mut self, case: &Case<'a>, rest: ExprId) -> Result<ExprId, Fault> {
         let patterns: Vec<_> = case.patterns.iter().map(|&keys| (keys, ExprId::ANY)).collect();
         let named = case.names.iter().map(|name| Member::new(name, ExprId::ANY, Need::Optional));
-        let object = ObjectShape { classes: self.classes(&patterns, Some(rest))?, ..ObjectShape::with(named) };
+        let object = ObjectShape {
+            classes: self.classes(&patterns, Some(rest))?,
+            ..ObjectShape::with(named)
+        };
         Ok(self.algebra.if_of_type(Shape::Object(object.into())))
     }
 
     /// The cases of a schema that is applied in place.
-    fn cases(&mut self, outer: Context<'a>, schema: Json<'a>, expansion: &mut Expansion) -> Read<Vec<Case<'a>>> {
+    fn cases(
+        &mut self,
+        outer: Context<'a>,
+        schema: Json<'a>,
+        expansion: &mut Expansion,
+    ) -> Read<Vec<Case<'a>>> {
         if schema.as_bool().is_some() {
             return Ok(vec![Case::default()]);
         }
@@ -102,14 +120,26 @@ impl<'a> Reader<'a> {
     }
 
     /// The cases of a schema that evaluates only if `condition` holds.
-    fn cases_if(&mut self, condition: ExprId, context: Context<'a>, schema: Option<Json<'a>>, expansion: &mut Expansion) -> Read<Vec<Case<'a>>> {
-        let mut cases = schema.map_or(Ok(vec![Case::default()]), |schema| self.cases(context, schema, expansion))?;
+    fn cases_if(
+        &mut self,
+        condition: ExprId,
+        context: Context<'a>,
+        schema: Option<Json<'a>>,
+        expansion: &mut Expansion,
+    ) -> Read<Vec<Case<'a>>> {
+        let mut cases = schema
+            .map_or(Ok(vec![Case::default()]), |schema| self.cases(context, schema, expansion))?;
         let condition = self.algebra.expr(Expr::Unordered(condition));
         cases.iter_mut().for_each(|case| case.conditions.push(condition));
         Ok(cases)
     }
 
-    fn cases_of(&mut self, context: Context<'a>, keywords: &Keywords<'a>, expansion: &mut Expansion) -> Read<Vec<Case<'a>>> {
+    fn cases_of(
+        &mut self,
+        context: Context<'a>,
+        keywords: &Keywords<'a>,
+        expansion: &mut Expansion,
+    ) -> Read<Vec<Case<'a>>> {
         let optional = |cases: Vec<Case<'a>>| [cases, vec![Case::default()]].concat();
         let branches = |keyword| keywords.get(keyword).into_iter().flat_map(Json::items);
         let mut factors = Vec::new();
@@ -137,7 +167,8 @@ impl<'a> Reader<'a> {
             let tested = self.cases_if(holds, context, Some(condition), expansion)?;
             let then = self.cases_if(holds, context, keywords.get(Keyword::Then), expansion)?;
             let fails = self.algebra.not(holds);
-            let otherwise = self.cases_if(fails, context, keywords.get(Keyword::Else), expansion)?;
+            let otherwise =
+                self.cases_if(fails, context, keywords.get(Keyword::Else), expansion)?;
             factors.push([self.product(context, keywords, &tested, &then)?, otherwise].concat());
         }
         for (name, schema) in dependent_schemas(context, keywords)? {
@@ -151,10 +182,19 @@ impl<'a> Reader<'a> {
         Ok(cases)
     }
 
-    fn product(&mut self, context: Context<'a>, keywords: &Keywords<'a>, left: &[Case<'a>], right: &[Case<'a>]) -> Read<Vec<Case<'a>>> {
+    fn product(
+        &mut self,
+        context: Context<'a>,
+        keywords: &Keywords<'a>,
+        left: &[Case<'a>],
+        right: &[Case<'a>],
+    ) -> Read<Vec<Case<'a>>> {
         let mut cases = Vec::new();
         for case in left.iter().flat_map(|first| right.iter().map(|second| first.and(second))) {
-            let size = case.names.len() + case.conditions.len() + case.patterns.len() + case.contained.len();
+            let size = case.names.len()
+                + case.conditions.len()
+                + case.patterns.len()
+                + case.contained.len();
             self.algebra.work.spend(100 + 20 * size).map_err(context.fault(keywords.schema))?;
             cases.push(case);
         }
@@ -162,7 +202,12 @@ impl<'a> Reader<'a> {
     }
 
     /// What a schema's own keywords evaluate.
-    fn own_case(&mut self, context: Context<'a>, keywords: &Keywords<'a>, keyword: Keyword) -> Read<Case<'a>> {
+    fn own_case(
+        &mut self,
+        context: Context<'a>,
+        keywords: &Keywords<'a>,
+        keyword: Keyword,
+    ) -> Read<Case<'a>> {
         let mut case = Case::default();
         if keyword == Keyword::UnevaluatedItems {
             let (prefix, rest) = array::layout(keywords);
@@ -173,9 +218,16 @@ impl<'a> Reader<'a> {
             }
         } else {
             case.everything = keywords.has(Keyword::AdditionalProperties);
-            case.names.extend(keywords.get(Keyword::Properties).into_iter().flat_map(Json::members).map(|(name, _)| name));
+            case.names.extend(
+                keywords
+                    .get(Keyword::Properties)
+                    .into_iter()
+                    .flat_map(Json::members)
+                    .map(|(name, _)| name),
+            );
             if let Some(map) = keywords.get(Keyword::PatternProperties) {
-                case.patterns.extend(self.key_patterns(context, map)?.iter().map(|&(keys, _)| keys));
+                case.patterns
+                    .extend(self.key_patterns(context, map)?.iter().map(|&(keys, _)| keys));
             }
         }
         Ok(case)

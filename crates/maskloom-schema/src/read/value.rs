@@ -38,11 +38,17 @@ pub(super) fn flag(context: Context, value: Option<Json>) -> Read<bool> {
 
 pub(super) fn decimal(context: Context, value: Json) -> Read<Decimal> {
     let number = expect(context, value, Type::Number)?;
-    Decimal::parse(number.raw()).map_err(|cause| context.refuse(value, ErrorKind::Limit, cause.to_string()))
+    Decimal::parse(number.raw())
+        .map_err(|cause| context.refuse(value, ErrorKind::Limit, cause.to_string()))
 }
 
 /// The bounds that a pair of keywords sets, of which the lower is `default_min` when absent.
-pub(super) fn bounds(context: Context, keywords: &Keywords, [min, max]: [Keyword; 2], default_min: u32) -> Read<Bounds> {
+pub(super) fn bounds(
+    context: Context,
+    keywords: &Keywords,
+    [min, max]: [Keyword; 2],
+    default_min: u32,
+) -> Read<Bounds> {
     let count = |value: Json| match value.raw().parse::<u32>() {
         Ok(count) => Ok(count),
         Err(_) => match decimal(context, value)? {
@@ -54,13 +60,20 @@ pub(super) fn bounds(context: Context, keywords: &Keywords, [min, max]: [Keyword
     };
     let least = keywords.get(min).map_or(Ok(default_min), count)?;
     if let Some(value) = keywords.get(min).filter(|_| least == u32::MAX) {
-        return Err(context.refuse(value, ErrorKind::Limit, format!("the largest minimum is {}", least - 1)));
+        return Err(context.refuse(
+            value,
+            ErrorKind::Limit,
+            format!("the largest minimum is {}", least - 1),
+        ));
     }
     Ok(Bounds { min: least, max: keywords.get(max).map_or(Ok(Bounds::NO_MAX), count)? })
 }
 
 /// The strings of a keyword that lists keys.
-pub(super) fn names<'a>(context: Context, list: Json<'a>) -> Read<impl Iterator<Item = &'a str> + use<'a>> {
+pub(super) fn names<'a>(
+    context: Context,
+    list: Json<'a>,
+) -> Read<impl Iterator<Item = &'a str> + use<'a>> {
     if list.kind() != Type::Array || list.items().any(|name| name.kind() != Type::String) {
         return Err(context.must_be(list, "an array of property names"));
     }
@@ -81,8 +94,13 @@ pub(super) fn types(context: Context, keywords: &Keywords) -> Read<(u8, bool)> {
             Some("null") => kinds |= Kind::Null.bit(),
             Some("integer") => integer = true,
             _ => {
-                let names = r#""object", "array", "string", "number", "integer", "boolean" or "null""#;
-                return Err(context.refuse(name, ErrorKind::Invalid, format!("{} is not a type; use {names}", excerpt(name))));
+                let names =
+                    r#""object", "array", "string", "number", "integer", "boolean" or "null""#;
+                return Err(context.refuse(
+                    name,
+                    ErrorKind::Invalid,
+                    format!("{} is not a type; use {names}", excerpt(name)),
+                ));
             }
         }
     }
@@ -95,18 +113,29 @@ pub(super) fn types(context: Context, keywords: &Keywords) -> Read<(u8, bool)> {
 
 impl<'a> Reader<'a> {
     /// The part of `shapes` that `enum` and `const` leave.
-    pub(super) fn among_listed_values(&mut self, context: Context<'a>, keywords: &Keywords<'a>, mut shapes: Shapes) -> Read<Shapes> {
+    pub(super) fn among_listed_values(
+        &mut self,
+        context: Context<'a>,
+        keywords: &Keywords<'a>,
+        mut shapes: Shapes,
+    ) -> Read<Shapes> {
         for keyword in [Keyword::Enum, Keyword::Const] {
             let Some(value) = keywords.get(keyword) else { continue };
             let listed = match keyword {
-                Keyword::Enum => self.constants(context, expect(context, value, Type::Array)?.items())?,
+                Keyword::Enum => {
+                    self.constants(context, expect(context, value, Type::Array)?.items())?
+                }
                 _ => self.constants(context, [value].into_iter())?,
             };
             let mut both = Shapes::new();
             for shape in shapes {
                 for &constant in &listed {
                     if self.algebra[shape].kind() == self.algebra[constant].kind() {
-                        both.extend(self.algebra.intersect(shape, constant).map_err(context.fault(value))?);
+                        both.extend(
+                            self.algebra
+                                .intersect(shape, constant)
+                                .map_err(context.fault(value))?,
+                        );
                     }
                 }
             }
@@ -117,8 +146,13 @@ impl<'a> Reader<'a> {
         Ok(shapes)
     }
 
-    fn constants(&mut self, context: Context<'a>, values: impl ExactSizeIterator<Item = Json<'a>>) -> Read<Shapes> {
-        let (mut texts, mut numbers, mut shapes) = (Vec::with_capacity(values.len()), Vec::new(), Shapes::new());
+    fn constants(
+        &mut self,
+        context: Context<'a>,
+        values: impl ExactSizeIterator<Item = Json<'a>>,
+    ) -> Read<Shapes> {
+        let (mut texts, mut numbers, mut shapes) =
+            (Vec::with_capacity(values.len()), Vec::new(), Shapes::new());
         for value in values {
             match value.as_str() {
                 Some(text) => texts.push(text),
@@ -130,7 +164,12 @@ impl<'a> Reader<'a> {
             }
         }
         let numbers = NumberSet::values(numbers).map(Shape::Number);
-        shapes.extend(Shape::literals(texts).into_iter().chain(numbers).map(|shape| self.algebra.intern(shape)));
+        shapes.extend(
+            Shape::literals(texts)
+                .into_iter()
+                .chain(numbers)
+                .map(|shape| self.algebra.intern(shape)),
+        );
         Ok(shapes)
     }
 
@@ -139,19 +178,32 @@ impl<'a> Reader<'a> {
         let mut inner = |value| self.constant(context, value).map(|shape| self.algebra.only(shape));
         Ok(match value.kind() {
             Type::Null => Shape::Word(Kind::Null),
-            Type::Boolean => Shape::Word(if value.raw() == "true" { Kind::True } else { Kind::False }),
-            Type::Number => Shape::Number(NumberSet::values([decimal(context, value)?]).expect("one value is not none")),
+            Type::Boolean => {
+                Shape::Word(if value.raw() == "true" { Kind::True } else { Kind::False })
+            }
+            Type::Number => Shape::Number(
+                NumberSet::values([decimal(context, value)?]).expect("one value is not none"),
+            ),
             Type::String => Shape::Literals(value.as_str().into_iter().collect()),
             Type::Array => {
                 let prefix = value.items().map(inner).collect::<Read<_>>()?;
                 let length = Bounds { min: value.count() as u32, max: value.count() as u32 };
-                Shape::Array(ArrayShape { prefix, rest: ExprId::NEVER, length, ..ArrayShape::default() }.into())
+                Shape::Array(
+                    ArrayShape { prefix, rest: ExprId::NEVER, length, ..ArrayShape::default() }
+                        .into(),
+                )
             }
             Type::Object => {
-                let members = value.members().map(|(name, value)| Ok(Member::new(name, inner(value)?, Need::Implied)));
+                let members = value
+                    .members()
+                    .map(|(name, value)| Ok(Member::new(name, inner(value)?, Need::Implied)));
                 let object = ObjectShape::with(members.collect::<Read<Vec<_>>>()?);
                 if object.members.len() < value.count() {
-                    return Err(context.refuse(value, ErrorKind::Invalid, "this value repeats a key; keep one".into()));
+                    return Err(context.refuse(
+                        value,
+                        ErrorKind::Invalid,
+                        "this value repeats a key; keep one".into(),
+                    ));
                 }
                 Shape::Object(ObjectShape { classes: Default::default(), ..object }.into())
             }

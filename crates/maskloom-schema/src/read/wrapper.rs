@@ -17,20 +17,32 @@ pub(crate) fn check_root(root: Json) -> Result<(), SchemaError> {
     match root.kind() {
         Type::Boolean => return Ok(()),
         Type::Object => {}
-        Type::String => return refuse(root, "this is a JSON string, not a schema; was it encoded twice?"),
+        Type::String => {
+            return refuse(root, "this is a JSON string, not a schema; was it encoded twice?");
+        }
         _ => return refuse(root, "a schema must be an object or a boolean"),
     }
-    if let Some(uri) = root.get("$schema").filter(|uri| uri.as_str().is_some_and(dialect::is_too_old)) {
-        return Err(uri.error(ErrorKind::Unsupported, "drafts before the fourth are not read; move to a later one"));
+    if let Some(uri) =
+        root.get("$schema").filter(|uri| uri.as_str().is_some_and(dialect::is_too_old))
+    {
+        return Err(uri.error(
+            ErrorKind::Unsupported,
+            "drafts before the fourth are not read; move to a later one",
+        ));
     }
     if let Some(mut inner) = held(root) {
         while let Some(deeper) = held(inner).or(inner.items().next()) {
             inner = deeper;
         }
-        return refuse(inner, "this is a request or a tool definition, not a schema; pass only the value that starts here");
+        return refuse(
+            inner,
+            "this is a request or a tool definition, not a schema; pass only the value that starts here",
+        );
     }
     match root.get("type").filter(|name| is_wrapper_type(*name)) {
-        Some(name) => refuse(name, "this is a response format or a tool definition that holds no schema"),
+        Some(name) => {
+            refuse(name, "this is a response format or a tool definition that holds no schema")
+        }
         None => Ok(()),
     }
 }
@@ -51,7 +63,8 @@ fn held(value: Json) -> Option<Json> {
     }
     let holds = |&(name, member): &(&str, Json)| {
         let is_encoded = member.as_str().is_some_and(|text| text.starts_with('{'));
-        (is_encoded || matches!(member.kind(), Type::Object | Type::Array)) && HOLDERS.split_whitespace().any(|holder| holder == name)
+        (is_encoded || matches!(member.kind(), Type::Object | Type::Array))
+            && HOLDERS.split_whitespace().any(|holder| holder == name)
     };
     value.members().find(holds).map(|(_, member)| member)
 }

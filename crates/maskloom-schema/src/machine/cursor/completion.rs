@@ -33,7 +33,8 @@ impl<'a> Cursor<'a> {
     pub(in crate::machine) fn complete(&mut self, out: &mut Vec<u8>, limit: usize) -> Completion {
         let mut from = out.len();
         let may_repeat = self.sketch(out, limit);
-        let is_doubtful = may_repeat || self.state.has_rivals && self.state.known != Known::NONE
+        let is_doubtful = may_repeat
+            || self.state.has_rivals && self.state.known != Known::NONE
             || self.state.has_rivals && self.state.lex != Lex::String
             || self.state.lex == Lex::Key && !self.key_is_new();
         let here = self.save();
@@ -52,7 +53,12 @@ impl<'a> Cursor<'a> {
         self.restore(&here);
         match () {
             _ if out.len() > limit => Completion::TooLong,
-            _ if may_repeat && self.state.is_recorded && matches!(self.state.lex, Lex::String | Lex::Key) => Completion::Steered,
+            _ if may_repeat
+                && self.state.is_recorded
+                && matches!(self.state.lex, Lex::String | Lex::Key) =>
+            {
+                Completion::Steered
+            }
             _ => Completion::Found,
         }
     }
@@ -77,14 +83,20 @@ impl<'a> Cursor<'a> {
             is_new
         };
         let best = bytes.clone().filter(|&byte| byte != b' ').find(is_new);
-        best.into_iter().chain(&mut bytes).find(|&byte| self.try_step(byte)).expect("a live position has a way on")
+        best.into_iter()
+            .chain(&mut bytes)
+            .find(|&byte| self.try_step(byte))
+            .expect("a live position has a way on")
     }
 
     /// Appends the shortest completion, repeats aside. Says whether it adds something that may repeat.
     pub(super) fn sketch(&self, out: &mut Vec<u8>, limit: usize) -> bool {
         let mut writer = Writer::new(self.program, limit);
         let mut start = std::mem::take(out);
-        start.extend((self.state.gap == Gap::Owed && !matches!(self.state.lex, Lex::String | Lex::Key)).then_some(b' '));
+        start.extend(
+            (self.state.gap == Gap::Owed && !matches!(self.state.lex, Lex::String | Lex::Key))
+                .then_some(b' '),
+        );
         let is_in_value = matches!(self.state.lex, Lex::Word(..) | Lex::Number(_) | Lex::String);
         let mut endings = match self.state.lex {
             _ if is_in_value => self.scalar_endings(start, limit),
@@ -102,14 +114,23 @@ impl<'a> Cursor<'a> {
             let candidates = &self.store.candidates[frame.candidates.range()];
             inner.sort_by_key(|(_, text)| text.len());
             for candidate in candidates {
-                let fits = |shape: ShapeId| self.program.shapes(candidate.value).iter().any(|&(_, other)| other == shape);
-                let Some((_, text)) = inner.iter_mut().find(|(shape, _)| fits(*shape)) else { continue };
-                let mut text = if candidates.len() == 1 { std::mem::take(text) } else { text.clone() };
+                let fits = |shape: ShapeId| {
+                    self.program.shapes(candidate.value).iter().any(|&(_, other)| other == shape)
+                };
+                let Some((_, text)) = inner.iter_mut().find(|(shape, _)| fits(*shape)) else {
+                    continue;
+                };
+                let mut text =
+                    if candidates.len() == 1 { std::mem::take(text) } else { text.clone() };
                 self.write_rest(&mut writer, frame, candidate, true, &mut text);
                 endings.push((candidate.shape, text));
             }
         }
-        *out = endings.into_iter().map(|(_, text)| text).min_by_key(Vec::len).expect("a live position has a shape");
+        *out = endings
+            .into_iter()
+            .map(|(_, text)| text)
+            .min_by_key(Vec::len)
+            .expect("a live position has a shape");
         writer.may_repeat
     }
 
@@ -119,12 +140,15 @@ impl<'a> Cursor<'a> {
             start.extend_from_slice(&word(kind)[at.into()..]);
             return smallvec::smallvec![(ShapeId::whole(kind), start)];
         }
-        let mut fresh = || if state.threads.len() == 1 { std::mem::take(&mut start) } else { start.clone() };
+        let mut fresh =
+            || if state.threads.len() == 1 { std::mem::take(&mut start) } else { start.clone() };
         let mut endings = Endings::new();
         for &thread in self.threads() {
             let mut text = fresh();
             let shape = match thread {
-                Thread::Number(shape) if self.viable_numbers().any(|(viable, _)| viable == shape) => {
+                Thread::Number(shape)
+                    if self.viable_numbers().any(|(viable, _)| viable == shape) =>
+                {
                     self.program.number(shape).complete(self.text(), &mut text);
                     shape
                 }
@@ -134,7 +158,15 @@ impl<'a> Cursor<'a> {
                 }
                 Thread::Text { shape, state: at, .. } => {
                     let rule = self.program.text(shape);
-                    finish_text(rule, at, state.chars, state.partial, self.spelling(rule), &mut text, limit);
+                    finish_text(
+                        rule,
+                        at,
+                        state.chars,
+                        state.partial,
+                        self.spelling(rule),
+                        &mut text,
+                        limit,
+                    );
                     text.push(b'"');
                     shape
                 }
@@ -153,13 +185,28 @@ impl<'a> Cursor<'a> {
                 Thread::Names { candidate, left, is_live: true } => {
                     let candidate = &self.store.candidates[candidate as usize];
                     let first = self.program.object(candidate.shape).names.start as usize;
-                    let Some(slot) = self.cheapest_name(candidate, left.start as usize - first..left.end as usize - first) else { continue };
-                    text.extend_from_slice(&self.program.literals().get(first + slot)[state.depth as usize..]);
+                    let Some(slot) = self.cheapest_name(
+                        candidate,
+                        left.start as usize - first..left.end as usize - first,
+                    ) else {
+                        continue;
+                    };
+                    text.extend_from_slice(
+                        &self.program.literals().get(first + slot)[state.depth as usize..],
+                    );
                     (candidate, slot)
                 }
                 Thread::Text { shape, state: at, owner: Some((candidate, slot)) } => {
                     let rule = self.program.text(shape);
-                    finish_text(rule, at, state.chars, state.partial, self.spelling(rule), &mut text, limit);
+                    finish_text(
+                        rule,
+                        at,
+                        state.chars,
+                        state.partial,
+                        self.spelling(rule),
+                        &mut text,
+                        limit,
+                    );
                     text.push(b'"');
                     (&self.store.candidates[candidate as usize], slot as usize)
                 }
@@ -176,14 +223,19 @@ impl<'a> Cursor<'a> {
     fn cheapest_name(&self, candidate: &Candidate, slots: std::ops::Range<usize>) -> Option<usize> {
         let object = self.program.object(candidate.shape);
         let allowed = |from| self.next_named(candidate, from..slots.end);
-        std::iter::successors(allowed(slots.start), |slot| allowed(slot + 1)).min_by_key(|&slot| object.added_cost(self.program.nodes(), slot))
+        std::iter::successors(allowed(slots.start), |slot| allowed(slot + 1))
+            .min_by_key(|&slot| object.added_cost(self.program.nodes(), slot))
     }
 
     /// The endings of the innermost container, where no value is open in it.
     fn container_endings(&self, writer: &mut Writer<'a>, mut start: Vec<u8>) -> Endings {
         let (frame, lex, mut endings) = (self.frame(), self.state.lex, Endings::new());
         for candidate in self.candidates() {
-            let mut text = if frame.candidates.len() == 1 { std::mem::take(&mut start) } else { start.clone() };
+            let mut text = if frame.candidates.len() == 1 {
+                std::mem::take(&mut start)
+            } else {
+                start.clone()
+            };
             if lex == Lex::Colon {
                 writer.separator(b':', &mut text);
             }
@@ -191,13 +243,26 @@ impl<'a> Cursor<'a> {
                 writer.value(candidate.value, &mut text);
             }
             let before = text.len();
-            self.write_rest(writer, frame, candidate, matches!(lex, Lex::Colon | Lex::Value | Lex::AfterValue), &mut text);
+            self.write_rest(
+                writer,
+                frame,
+                candidate,
+                matches!(lex, Lex::Colon | Lex::Value | Lex::AfterValue),
+                &mut text,
+            );
             if lex == Lex::NextKey && text.len() == before + 1 {
                 // Nothing is owed, yet the comma promised a member.
                 text.pop();
                 let object = self.program.object(candidate.shape);
-                let slots = self.cheapest_name(candidate, 0..object.names.len()).into_iter().chain(self.open_classes(candidate));
-                let Some(slot) = slots.min_by_key(|&slot| object.added_cost(self.program.nodes(), slot)) else { continue };
+                let slots = self
+                    .cheapest_name(candidate, 0..object.names.len())
+                    .into_iter()
+                    .chain(self.open_classes(candidate));
+                let Some(slot) =
+                    slots.min_by_key(|&slot| object.added_cost(self.program.nodes(), slot))
+                else {
+                    continue;
+                };
                 writer.key(object, slot, &mut text);
                 self.write_after_key(writer, candidate, slot, &mut text);
             }
@@ -207,31 +272,79 @@ impl<'a> Cursor<'a> {
     }
 
     /// Writes the value of a key of `slot`, and the rest of the innermost object.
-    fn write_after_key(&self, writer: &mut Writer<'a>, candidate: &Candidate, slot: usize, out: &mut Vec<u8>) {
+    fn write_after_key(
+        &self,
+        writer: &mut Writer<'a>,
+        candidate: &Candidate,
+        slot: usize,
+        out: &mut Vec<u8>,
+    ) {
         let (nodes, object) = (self.program.nodes(), self.program.object(candidate.shape));
         let mut words = SmallVec::<[u64; 4]>::from_slice(self.words(candidate));
         let taken = object.take(&mut words, candidate.progress, slot);
         let plans = nodes.usable(&object.slots[slot].choices).filter_map(|choice| {
-            Some((choice.node, object.plan(nodes, &words, taken.with_tally(taken.tally | choice.marks), self.frame().count + 1)?))
+            Some((
+                choice.node,
+                object.plan(
+                    nodes,
+                    &words,
+                    taken.with_tally(taken.tally | choice.marks),
+                    self.frame().count + 1,
+                )?,
+            ))
         });
-        let (node, members) = plans.min_by_key(|(node, members)| (members.len(), nodes[*node].cost)).expect("an allowed key has a value");
+        let (node, members) = plans
+            .min_by_key(|(node, members)| (members.len(), nodes[*node].cost))
+            .expect("an allowed key has a value");
         writer.value(node, out);
-        writer.rest(members.iter().map(|&(slot, node, times)| Entries { slot: Some((object, slot)), node, times }), true, b'}', out);
+        writer.rest(
+            members.iter().map(|&(slot, node, times)| Entries {
+                slot: Some((object, slot)),
+                node,
+                times,
+            }),
+            true,
+            b'}',
+            out,
+        );
     }
 
     /// Writes what a container is still owed after its present value, and closes it.
-    fn write_rest(&self, writer: &mut Writer<'a>, frame: &Frame, candidate: &Candidate, needs_comma: bool, out: &mut Vec<u8>) {
+    fn write_rest(
+        &self,
+        writer: &mut Writer<'a>,
+        frame: &Frame,
+        candidate: &Candidate,
+        needs_comma: bool,
+        out: &mut Vec<u8>,
+    ) {
         const LIVE: &str = "a candidate can be finished";
         let nodes = self.program.nodes();
         if frame.kind == Kind::Object {
             let object = self.program.object(candidate.shape);
-            let members = object.plan(nodes, self.words(candidate), candidate.progress, frame.count).expect(LIVE);
-            writer.rest(members.iter().map(|&(slot, node, times)| Entries { slot: Some((object, slot)), node, times }), needs_comma, b'}', out);
+            let members = object
+                .plan(nodes, self.words(candidate), candidate.progress, frame.count)
+                .expect(LIVE);
+            writer.rest(
+                members.iter().map(|&(slot, node, times)| Entries {
+                    slot: Some((object, slot)),
+                    node,
+                    times,
+                }),
+                needs_comma,
+                b'}',
+                out,
+            );
         } else {
             let array = self.program.array(candidate.shape);
             let runs = array.plan(nodes, frame.count, candidate.progress.tally).expect(LIVE);
             writer.may_repeat |= array.is_unique && runs.iter().any(|&(_, times)| times > 0);
-            writer.rest(runs.iter().map(|&(node, times)| Entries { slot: None, node, times }), needs_comma, b']', out);
+            writer.rest(
+                runs.iter().map(|&(node, times)| Entries { slot: None, node, times }),
+                needs_comma,
+                b']',
+                out,
+            );
         }
     }
 

@@ -10,7 +10,14 @@ use crate::program::Progress;
 impl Cursor<'_> {
     pub(super) fn open_container(&mut self, kind: Kind, shapes: &[ShapeId]) -> bool {
         let (program, outer) = (self.program, self.frame());
-        let mut frame = Frame { parent: self.state.frame, kind, expects: 0, depth: outer.depth + 1, scalars: outer.scalars, ..Frame::ROOT };
+        let mut frame = Frame {
+            parent: self.state.frame,
+            kind,
+            expects: 0,
+            depth: outer.depth + 1,
+            scalars: outer.scalars,
+            ..Frame::ROOT
+        };
         let candidates = shapes.iter().map(|&shape| {
             let mut progress = Progress::default();
             if kind == Kind::Object {
@@ -18,7 +25,9 @@ impl Cursor<'_> {
             } else {
                 let array = program.array(shape);
                 frame.is_unique |= array.is_unique;
-                frame.expects |= array.positions[0].iter().fold(0, |kinds, choice| kinds | program.nodes()[choice.node].kinds);
+                frame.expects |= array.positions[0]
+                    .iter()
+                    .fold(0, |kinds, choice| kinds | program.nodes()[choice.node].kinds);
             }
             Candidate { shape, value: ExprId::NEVER, words: Span::default(), progress }
         });
@@ -45,15 +54,31 @@ impl Cursor<'_> {
 
     /// The first named slot in `slots` whose key may come next for this candidate.
     #[inline]
-    pub(super) fn next_named(&self, candidate: &Candidate, slots: std::ops::Range<usize>) -> Option<usize> {
+    pub(super) fn next_named(
+        &self,
+        candidate: &Candidate,
+        slots: std::ops::Range<usize>,
+    ) -> Option<usize> {
         let object = self.program.object(candidate.shape);
-        object.next_named(self.program.nodes(), self.words(candidate), candidate.progress, self.frame().count, slots.start, slots.end)
+        object.next_named(
+            self.program.nodes(),
+            self.words(candidate),
+            candidate.progress,
+            self.frame().count,
+            slots.start,
+            slots.end,
+        )
     }
 
     /// The slots of the classes whose keys may come next for this candidate.
     #[inline]
     pub(super) fn open_classes(&self, candidate: &Candidate) -> impl Iterator<Item = usize> {
-        self.program.object(candidate.shape).open_classes(self.program.nodes(), self.words(candidate), candidate.progress, self.frame().count)
+        self.program.object(candidate.shape).open_classes(
+            self.program.nodes(),
+            self.words(candidate),
+            candidate.progress,
+            self.frame().count,
+        )
     }
 
     #[inline]
@@ -64,7 +89,8 @@ impl Cursor<'_> {
     pub(super) fn has_next_key(&self) -> bool {
         self.candidates().iter().any(|candidate| {
             let named = self.program.object(candidate.shape).names.len();
-            self.next_named(candidate, 0..named).is_some() || self.open_classes(candidate).next().is_some()
+            self.next_named(candidate, 0..named).is_some()
+                || self.open_classes(candidate).next().is_some()
         })
     }
 
@@ -100,10 +126,19 @@ impl Cursor<'_> {
         frame.expects = 0;
         for index in frame.candidates.range() {
             let candidate = candidates[index];
-            program.array(candidate.shape).next_items(program.nodes(), frame.count, candidate.progress.tally, |value, tally| {
-                candidates.push(Candidate { value, progress: candidate.progress.with_tally(tally), ..candidate });
-                frame.expects |= program.nodes()[value].kinds;
-            });
+            program.array(candidate.shape).next_items(
+                program.nodes(),
+                frame.count,
+                candidate.progress.tally,
+                |value, tally| {
+                    candidates.push(Candidate {
+                        value,
+                        progress: candidate.progress.with_tally(tally),
+                        ..candidate
+                    });
+                    frame.expects |= program.nodes()[value].kinds;
+                },
+            );
         }
         self.state.has_rivals |= frame.is_unique && frame.count > 0;
         self.state.lex = Lex::Value;
@@ -117,8 +152,14 @@ impl Cursor<'_> {
     fn may_close(&self, candidate: &Candidate) -> bool {
         let frame = self.frame();
         match frame.kind {
-            Kind::Object => self.program.object(candidate.shape).may_close(self.words(candidate), candidate.progress, frame.count),
-            _ => self.program.array(candidate.shape).may_close(frame.count, candidate.progress.tally),
+            Kind::Object => self.program.object(candidate.shape).may_close(
+                self.words(candidate),
+                candidate.progress,
+                frame.count,
+            ),
+            _ => {
+                self.program.array(candidate.shape).may_close(frame.count, candidate.progress.tally)
+            }
         }
     }
 
@@ -138,7 +179,8 @@ impl Cursor<'_> {
     /// Tells the frame around a value which shapes it has, in rising order.
     #[inline]
     pub(super) fn close_value(&mut self, matched: &[ShapeId], digest: u64) -> bool {
-        self.state.lex = if self.state.frame == FrameId::ROOT { Lex::Done } else { Lex::AfterValue };
+        self.state.lex =
+            if self.state.frame == FrameId::ROOT { Lex::Done } else { Lex::AfterValue };
         // A lone candidate supplied every shape that the value ran.
         let frame = self.frame();
         frame.candidates.len() <= 1 && !frame.is_tracked() || self.sift_candidates(matched, digest)
@@ -159,10 +201,19 @@ impl Cursor<'_> {
         let from = candidates.len();
         for index in frame.candidates.range() {
             let candidate = candidates[index];
-            let fits = program.shapes(candidate.value).iter().any(|(_, shape)| matched.binary_search(shape).is_ok());
+            let fits = program
+                .shapes(candidate.value)
+                .iter()
+                .any(|(_, shape)| matched.binary_search(shape).is_ok());
             // Two choices of one shape can overlap and lead to the same place.
             let is_same = |other: &&Candidate| other.shape == candidate.shape;
-            let is_new = || candidates[from..].iter().rev().take_while(is_same).all(|other| other.progress.tally != candidate.progress.tally);
+            let is_new = || {
+                candidates[from..]
+                    .iter()
+                    .rev()
+                    .take_while(is_same)
+                    .all(|other| other.progress.tally != candidate.progress.tally)
+            };
             if fits && !(is_repeat && program.array(candidate.shape).is_unique) && is_new() {
                 candidates.push(candidate);
             }

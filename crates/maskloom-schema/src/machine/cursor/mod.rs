@@ -22,8 +22,8 @@ use crate::algebra::{ExprId, Kind, ShapeId};
 use crate::id::Span;
 use crate::program::Program;
 pub use completion::Completion;
-pub(super) use writer::finish_text;
 pub use view::{Events, Reading, Spot};
+pub(super) use writer::finish_text;
 
 /// Where the lexer stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +87,13 @@ impl State {
 
     pub(super) fn is_done(&self) -> bool {
         self.lex == Lex::Done
+    }
+
+    /// Whether the document may end here.
+    #[inline]
+    pub(super) fn is_complete(&self, program: &Program, store: &Store) -> bool {
+        self.is_done()
+            || self.frame == FrameId::ROOT && self.matched_numbers(program, store).next().is_some()
     }
 }
 
@@ -180,16 +187,6 @@ impl<'a> Cursor<'a> {
         true
     }
 
-    /// Whether the document may end here.
-    #[inline]
-    pub fn is_complete(&self) -> bool {
-        match self.state.lex {
-            Lex::Done => true,
-            Lex::Number(_) => self.state.frame == FrameId::ROOT && self.matched_numbers().next().is_some(),
-            _ => false,
-        }
-    }
-
     #[inline]
     fn frame(&self) -> &Frame {
         &self.store.frames[self.state.frame.index()]
@@ -254,6 +251,7 @@ impl<'a> Cursor<'a> {
     fn word_byte(&mut self, kind: Kind, at: u8, byte: u8) -> bool {
         let rest = &word(kind)[usize::from(at)..];
         self.state.lex = Lex::Word(kind, at + 1);
-        byte == rest[0] && (rest.len() > 1 || self.close_value(&[ShapeId::whole(kind)], kind as u64))
+        byte == rest[0]
+            && (rest.len() > 1 || self.close_value(&[ShapeId::whole(kind)], kind as u64))
     }
 }

@@ -1,11 +1,12 @@
 //! Numbers, which are judged from their digits so far and end at the first other byte.
 
 use super::repeats::digest;
-use super::{Cursor, Lex, Matched};
+use super::{Cursor, Lex, Matched, State};
 use crate::algebra::{Kind, ShapeId};
 use crate::id::Span;
-use crate::machine::store::Thread;
+use crate::machine::store::{Store, Thread};
 use crate::number::NumberSet;
+use crate::program::Program;
 
 /// What a number's last byte was.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,9 +52,42 @@ pub(super) fn canonical(mut text: &[u8]) -> &[u8] {
     if text == b"-0" { b"0" } else { text }
 }
 
+impl State {
+    /// The open number's sets, less those that its exponent rules out.
+    #[inline]
+    pub(super) fn spellable_numbers<'p>(
+        &self,
+        program: &'p Program,
+        store: &Store,
+    ) -> impl Iterator<Item = (ShapeId, &'p NumberSet)> {
+        let has_exponent = matches!(self.lex, Lex::Number(part) if part >= Part::E);
+        let sets = store.threads[self.threads.range()].iter().filter_map(|thread| match *thread {
+            Thread::Number(shape) => Some((shape, program.number(shape))),
+            _ => None,
+        });
+        sets.filter(move |(_, set)| !has_exponent || set.is_any())
+    }
+
+    /// The shapes that the open number has if it ends here.
+    #[inline]
+    pub(super) fn matched_numbers(
+        &self,
+        program: &Program,
+        store: &Store,
+    ) -> impl Iterator<Item = ShapeId> {
+        let may_end = matches!(self.lex, Lex::Number(part) if part.may_end());
+        let sets = self.spellable_numbers(program, store);
+        sets.filter(move |(_, set)| may_end && set.accepts(&store.bytes[self.text.range()]))
+            .map(|(shape, _)| shape)
+    }
+}
+
 impl<'a> Cursor<'a> {
     pub(super) fn open_number(&mut self, shapes: &[ShapeId], byte: u8) -> bool {
-        self.state.threads = Span::append(&mut self.store.threads, shapes.iter().map(|&shape| Thread::Number(shape)));
+        self.state.threads = Span::append(
+            &mut self.store.threads,
+            shapes.iter().map(|&shape| Thread::Number(shape)),
+        );
         self.state.text = Span::default();
         self.number_byte(Part::Minus.after(byte).unwrap_or(Part::Minus), byte)
     }
@@ -61,14 +95,6 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub(super) fn text(&self) -> &[u8] {
         &self.store.bytes[self.state.text.range()]
-    }
-
-    #[inline]
-    pub(super) fn number_sets(&self) -> impl Iterator<Item = (ShapeId, &'a NumberSet)> {
-        self.store.threads[self.state.threads.range()].iter().filter_map(|thread| match *thread {
-            Thread::Number(shape) => Some((shape, self.program.number(shape))),
-            _ => None,
-        })
     }
 
     /// Threads are not thinned out here: a set that refuses a prefix refuses all that follows.
@@ -81,31 +107,21 @@ impl<'a> Cursor<'a> {
     /// The sets in which the number can still finish.
     #[inline]
     pub(super) fn viable_numbers(&self) -> impl Iterator<Item = (ShapeId, &'a NumberSet)> {
-        self.spellable_numbers().filter(|(_, set)| set.allows_prefix(self.text()))
-    }
-
-    #[inline]
-    pub(super) fn spellable_numbers(&self) -> impl Iterator<Item = (ShapeId, &'a NumberSet)> {
-        let has_exponent = matches!(self.state.lex, Lex::Number(part) if part >= Part::E);
-        self.number_sets().filter(move |(_, set)| !has_exponent || set.is_any())
-    }
-
-    /// The shapes that the number has if it ends here.
-    #[inline]
-    pub(super) fn matched_numbers(&self) -> impl Iterator<Item = ShapeId> {
-        let may_end = matches!(self.state.lex, Lex::Number(part) if part.may_end());
-        self.spellable_numbers().filter(move |(_, set)| may_end && set.accepts(self.text())).map(|(shape, _)| shape)
+        self.state
+            .spellable_numbers(self.program, self.store)
+            .filter(|(_, set)| set.allows_prefix(self.text()))
     }
 
     pub(super) fn close_number(&mut self) -> bool {
         let mut matched = Matched::new();
-        self.matched_numbers().for_each(|shape| matched.push(shape));
+        self.state.matched_numbers(self.program, self.store).for_each(|shape| matched.push(shape));
         let mut value = 0;
         if !matched.is_empty() && self.frame().is_tracked() {
             let (scalars, store) = (self.frame().scalars, &mut *self.store);
             let text = canonical(&store.bytes[self.state.text.range()]);
             value = digest((Kind::Number, text));
-            self.state.has_rivals &= !store.used.insert(scalars, text.iter().chain(b",").map(|&byte| byte.into()));
+            self.state.has_rivals &=
+                !store.used.insert(scalars, text.iter().chain(b",").map(|&byte| byte.into()));
         }
         !matched.is_empty() && self.close_value(&matched, value)
     }

@@ -34,7 +34,8 @@ impl Cursor<'_> {
     /// Whether it takes a search to tell [`Self::is_live`].
     #[inline]
     pub fn is_at_risk(&self) -> bool {
-        self.state.lex == Lex::Key && !self.key_has_way_out() || self.state.has_rivals && !self.item_has_way_out()
+        self.state.lex == Lex::Key && !self.key_has_way_out()
+            || self.state.has_rivals && !self.item_has_way_out()
     }
 
     pub(super) fn threads(&self) -> &[Thread] {
@@ -43,25 +44,32 @@ impl Cursor<'_> {
 
     fn has_plentiful_text(&self) -> bool {
         self.threads().iter().any(|thread| match *thread {
-            Thread::Text { shape, state, .. } => self.program.text(shape).is_plentiful(state, self.state.chars),
+            Thread::Text { shape, state, .. } => {
+                self.program.text(shape).is_plentiful(state, self.state.chars)
+            }
             _ => false,
         })
     }
 
     /// Whether the open key is on its way to no name and to no key that has come.
     pub(super) fn key_is_new(&self) -> bool {
-        self.state.known == Known::NONE && !self.threads().iter().any(|thread| matches!(thread, Thread::Names { .. }))
+        self.state.known == Known::NONE
+            && !self.threads().iter().any(|thread| matches!(thread, Thread::Names { .. }))
     }
 
     fn key_has_way_out(&self) -> bool {
-        self.threads().iter().any(|thread| matches!(thread, Thread::Names { is_live: true, .. })) || self.key_is_new() || self.has_plentiful_text()
+        self.threads().iter().any(|thread| matches!(thread, Thread::Names { is_live: true, .. }))
+            || self.key_is_new()
+            || self.has_plentiful_text()
     }
 
     fn item_has_way_out(&self) -> bool {
         let by_value = match self.state.lex {
             Lex::String => self.state.known == Known::NONE || self.has_plentiful_text(),
             Lex::Key => self.has_plentiful_text(),
-            Lex::Value | Lex::Colon => self.pending().any(|node| self.program.nodes()[node].is_plentiful),
+            Lex::Value | Lex::Colon => {
+                self.pending().any(|node| self.program.nodes()[node].is_plentiful)
+            }
             Lex::Number(_) => self.number_has_way_out(),
             _ => false,
         };
@@ -76,23 +84,33 @@ impl Cursor<'_> {
         }
         let is_unbounded = |set: &NumberSet| set.is_any() || *set == NumberSet::integers();
         self.store.used.after_all(self.frame().scalars, text) == Known::NONE
-            || self.text().len() < SHORT_NUMBER && self.viable_numbers().any(|(_, set)| is_unbounded(set))
+            || self.text().len() < SHORT_NUMBER
+                && self.viable_numbers().any(|(_, set)| is_unbounded(set))
     }
 
     /// Whether a container inside the innermost unique item can still take countless forms.
     pub(super) fn item_is_plentiful(&self) -> bool {
         let nodes = self.program.nodes();
         let is_plentiful = |frame: &Frame, candidate: &Candidate| match frame.kind {
-            Kind::Object => self.program.object(candidate.shape).is_plentiful(nodes, self.words(candidate)),
+            Kind::Object => {
+                self.program.object(candidate.shape).is_plentiful(nodes, self.words(candidate))
+            }
             _ => self.program.array(candidate.shape).is_endless(nodes),
         };
         let mut inside = self.frames().take_while(|frame| frame.is_tracked() && !frame.is_unique);
-        inside.any(|frame| self.store.candidates[frame.candidates.range()].iter().all(|candidate| is_plentiful(frame, candidate)))
+        inside.any(|frame| {
+            self.store.candidates[frame.candidates.range()]
+                .iter()
+                .all(|candidate| is_plentiful(frame, candidate))
+        })
     }
 
     /// The open containers, from the innermost out.
     pub(super) fn frames(&self) -> impl Iterator<Item = &Frame> {
-        std::iter::successors(Some(self.frame()), |frame| Some(&self.store.frames[frame.parent.index()])).take_while(|frame| frame.depth > 0)
+        std::iter::successors(Some(self.frame()), |frame| {
+            Some(&self.store.frames[frame.parent.index()])
+        })
+        .take_while(|frame| frame.depth > 0)
     }
 
     /// Whether some way on leads out of risk. The position stays as it is.
@@ -113,7 +131,10 @@ impl Cursor<'_> {
                 self.restore(&here);
             }
             // Without this, a search could descend into a recursive schema for ever.
-            if !onward.is_empty() && self.state.lex == Lex::Value && self.shortest_completion_works() {
+            if !onward.is_empty()
+                && self.state.lex == Lex::Value
+                && self.shortest_completion_works()
+            {
                 break true;
             }
             pending.extend(onward.into_iter().map(|byte| (here, byte)));
@@ -121,7 +142,10 @@ impl Cursor<'_> {
                 let Some((from, byte)) = pending.pop() else { break 'search false };
                 self.restore(&from);
                 // Spellings of a number, and orders of keys, meet again after the value.
-                if self.explore(byte) && (self.state.lex == Lex::String || self.contents().is_none_or(|seen| visited.insert(seen))) {
+                if self.explore(byte)
+                    && (self.state.lex == Lex::String
+                        || self.contents().is_none_or(|seen| visited.insert(seen)))
+                {
                     break;
                 }
             }
@@ -151,8 +175,13 @@ impl Cursor<'_> {
             let object = self.program.object(candidate.shape);
             let allowed = |from: usize| self.next_named(candidate, from..object.names.len());
             let mut slots = std::iter::successors(allowed(0), |slot| allowed(slot + 1));
-            let name = object.names.start as usize + slots.find(|&slot| object.slots[slot].is_required())?;
-            Some(Thread::Names { candidate: index as u32, left: Span::new(name, name + 1), is_live: true })
+            let name = object.names.start as usize
+                + slots.find(|&slot| object.slots[slot].is_required())?;
+            Some(Thread::Names {
+                candidate: index as u32,
+                left: Span::new(name, name + 1),
+                is_live: true,
+            })
         });
         if let Some(threads) = required.collect::<Option<Vec<_>>>() {
             self.state.threads = Span::append(&mut self.store.threads, threads);
@@ -162,11 +191,23 @@ impl Cursor<'_> {
     /// Between two values of a unique item: a digest of all that it holds so far.
     fn contents(&self) -> Option<u64> {
         let frames = self.frames().take_while(|frame| frame.is_tracked());
-        let lex = [Lex::Value, Lex::NextKey, Lex::AfterValue].iter().position(|&lex| lex == self.state.lex)?;
-        let awaits_value = |(level, frame): (usize, &Frame)| (frame.digest, if level == 0 && lex > 0 { 0 } else { frame.key_digest }, frame.kind);
+        let lex = [Lex::Value, Lex::NextKey, Lex::AfterValue]
+            .iter()
+            .position(|&lex| lex == self.state.lex)?;
+        let awaits_value = |(level, frame): (usize, &Frame)| {
+            (frame.digest, if level == 0 && lex > 0 { 0 } else { frame.key_digest }, frame.kind)
+        };
         // Spellings can leave different candidates: `1.0` is no spelling of an `integer`.
-        let candidates = self.candidates().iter().fold(0, |hash, candidate| digest((hash, candidate.shape, candidate.progress.tally)));
-        Some(frames.enumerate().map(awaits_value).fold(digest((lex, candidates)), |hash, part| digest((hash, part))))
+        let candidates = self
+            .candidates()
+            .iter()
+            .fold(0, |hash, candidate| digest((hash, candidate.shape, candidate.progress.tally)));
+        Some(
+            frames
+                .enumerate()
+                .map(awaits_value)
+                .fold(digest((lex, candidates)), |hash, part| digest((hash, part))),
+        )
     }
 
     fn shortest_completion_works(&mut self) -> bool {
@@ -175,10 +216,15 @@ impl Cursor<'_> {
         self.sketch(&mut text, LONGEST);
         let mut works = false;
         for byte in text {
-            if crate::machine::Gap::holds(byte) && !matches!(self.state.lex, Lex::String | Lex::Key) {
+            if crate::machine::Gap::holds(byte) && !matches!(self.state.lex, Lex::String | Lex::Key)
+            {
                 continue;
             }
-            let is_allowed = if matches!(self.state.lex, Lex::String | Lex::Key) { self.step(byte) } else { self.event(byte) };
+            let is_allowed = if matches!(self.state.lex, Lex::String | Lex::Key) {
+                self.step(byte)
+            } else {
+                self.event(byte)
+            };
             works = is_allowed && !self.is_at_risk();
             if works || !is_allowed {
                 break;

@@ -18,7 +18,8 @@ impl Cursor<'_> {
         });
         let threads = Span::append(&mut self.store.threads, threads);
         let scalars = self.frame().scalars;
-        let known = if self.state.has_rivals { self.store.used.after(scalars, b'"') } else { Known::NONE };
+        let known =
+            if self.state.has_rivals { self.store.used.after(scalars, b'"') } else { Known::NONE };
         self.begin_text(Lex::String, threads, known);
         if let ([shape], false) = (shapes, self.state.is_recorded)
             && let Rule::Text(TextRule { pattern: None, length, .. }) = program.rule(*shape)
@@ -37,11 +38,19 @@ impl Cursor<'_> {
             self.open_classes(&candidate).for_each(|slot| classes.push(slot));
             let is_live = self.next_named(&candidate, 0..object.names.len()).is_some();
             if is_live || !classes.is_empty() && !object.names.is_empty() {
-                self.store.threads.push(Thread::Names { candidate: owner, left: object.names, is_live });
+                self.store.threads.push(Thread::Names {
+                    candidate: owner,
+                    left: object.names,
+                    is_live,
+                });
             }
             for slot in classes {
                 let shape = object.classes[slot - object.names.len()].keys;
-                self.store.threads.push(Thread::Text { shape, state: StateId::START, owner: Some((owner, slot as u32)) });
+                self.store.threads.push(Thread::Text {
+                    shape,
+                    state: StateId::START,
+                    owner: Some((owner, slot as u32)),
+                });
             }
         }
         self.begin_text(Lex::Key, Span::new(from, self.store.threads.len()), self.frame().used);
@@ -52,14 +61,19 @@ impl Cursor<'_> {
     fn begin_text(&mut self, lex: Lex, threads: Span, known: Known) {
         self.state.is_recorded = lex == Lex::Key || self.frame().is_tracked();
         let state = &mut self.state;
-        (state.lex, state.threads, state.known, state.text) = (lex, threads, known, Span::default());
+        (state.lex, state.threads, state.known, state.text) =
+            (lex, threads, known, Span::default());
         (state.depth, state.chars, state.free_chars) = (0, 0, 0);
     }
 
     /// How a text of this rule may be spelled here.
     #[inline]
     pub(super) fn spelling(&self, rule: &TextRule) -> Spelling {
-        if rule.pattern.is_none() && !self.state.is_recorded { Spelling::Any } else { Spelling::Shortest }
+        if rule.pattern.is_none() && !self.state.is_recorded {
+            Spelling::Any
+        } else {
+            Spelling::Shortest
+        }
     }
 
     /// The first slot among the names `left` whose key may come next for this candidate.
@@ -93,7 +107,8 @@ impl Cursor<'_> {
             Decoded::Quote | Decoded::Invalid => return false,
         };
         let is_escape = !matches!(before.partial, Partial::None | Partial::Utf8 { .. });
-        let is_shortest = !is_escape || before.partial.push(byte, Spelling::Shortest) != Decoded::Invalid;
+        let is_shortest =
+            !is_escape || before.partial.push(byte, Spelling::Shortest) != Decoded::Invalid;
         // A character counts from its first byte, so none is begun that cannot fit.
         self.state.chars = before.chars.saturating_add((before.partial == Partial::None).into());
         self.state.depth = before.depth.wrapping_add(1);
@@ -103,7 +118,9 @@ impl Cursor<'_> {
                 Thread::Text { shape, state, owner } => {
                     let rule = self.program.text(shape);
                     if is_shortest || self.spelling(rule) == Spelling::Any {
-                        is_live |= self.advance_text(rule, state, decoded, from, |state| Thread::Text { shape, state, owner });
+                        is_live |= self.advance_text(rule, state, decoded, from, |state| {
+                            Thread::Text { shape, state, owner }
+                        });
                     }
                 }
                 Thread::Literals { shape, left } => {
@@ -116,7 +133,11 @@ impl Cursor<'_> {
                 Thread::Names { candidate, left: all, is_live: was_live } => {
                     let left = self.program.literals().narrow(all, before.depth, byte);
                     if !left.is_empty() {
-                        let stays = was_live && (left == all || self.allowed_name(&self.store.candidates[candidate as usize], left).is_some());
+                        let stays = was_live
+                            && (left == all
+                                || self
+                                    .allowed_name(&self.store.candidates[candidate as usize], left)
+                                    .is_some());
                         is_live |= stays;
                         self.store.threads.push(Thread::Names { candidate, left, is_live: stays });
                     }
@@ -139,7 +160,14 @@ impl Cursor<'_> {
 
     /// Appends the threads that follow one in `state`, unless they stand after `from` already.
     #[inline]
-    fn advance_text(&mut self, rule: &TextRule, state: StateId, decoded: Decoded, from: usize, thread: impl Fn(StateId) -> Thread) -> bool {
+    fn advance_text(
+        &mut self,
+        rule: &TextRule,
+        state: StateId,
+        decoded: Decoded,
+        from: usize,
+        thread: impl Fn(StateId) -> Thread,
+    ) -> bool {
         let (chars, threads) = (self.state.chars, &mut self.store.threads);
         let stays = match (&rule.pattern, decoded) {
             (None, _) => chars <= rule.length.max,
@@ -153,7 +181,12 @@ impl Cursor<'_> {
                 }
                 return is_live;
             }
-            (Some(_), _) => self.state.partial.outcomes().into_iter().any(|range| rule.admits(state, range, chars)),
+            (Some(_), _) => self
+                .state
+                .partial
+                .outcomes()
+                .into_iter()
+                .any(|range| rule.admits(state, range, chars)),
         };
         if stays {
             threads.push(thread(state));
@@ -171,8 +204,16 @@ impl Cursor<'_> {
         let mut matched = Matched::new();
         for thread in &self.store.threads[threads.range()] {
             match *thread {
-                Thread::Text { shape, state: at, .. } if !is_real || program.text(shape).accepts(at, state.chars) => matched.push(shape),
-                Thread::Literals { shape, left } if !program.literals().narrow(left, state.depth, b'"').is_empty() => matched.push(shape),
+                Thread::Text { shape, state: at, .. }
+                    if !is_real || program.text(shape).accepts(at, state.chars) =>
+                {
+                    matched.push(shape)
+                }
+                Thread::Literals { shape, left }
+                    if !program.literals().narrow(left, state.depth, b'"').is_empty() =>
+                {
+                    matched.push(shape)
+                }
                 _ => {}
             }
         }
@@ -200,13 +241,17 @@ impl Cursor<'_> {
                     let name = program.literals().narrow(left, state.depth, b'"');
                     if !name.is_empty() {
                         placed = Some(candidate);
-                        if let Some(slot) = self.allowed_name(&self.store.candidates[candidate as usize], name) {
+                        if let Some(slot) =
+                            self.allowed_name(&self.store.candidates[candidate as usize], name)
+                        {
                             frame.expects |= self.take_key(candidate, slot);
                         }
                     }
                 }
                 Thread::Text { shape, state: at, owner: Some((candidate, slot)) }
-                    if !is_repeat && placed != Some(candidate) && (!is_real || program.text(shape).accepts(at, state.chars)) =>
+                    if !is_repeat
+                        && placed != Some(candidate)
+                        && (!is_real || program.text(shape).accepts(at, state.chars)) =>
                 {
                     (placed, is_unnamed) = (Some(candidate), true);
                     frame.expects |= self.take_key(candidate, slot as usize);

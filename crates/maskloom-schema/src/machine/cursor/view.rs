@@ -102,7 +102,9 @@ impl<'a> Cursor<'a> {
             _ => 0,
         };
         Events(match self.state.lex {
-            Lex::Value if self.state.frame == FrameId::ROOT => Events::GAP | u16::from(self.program.nodes()[self.program.root].kinds),
+            Lex::Value if self.state.frame == FrameId::ROOT => {
+                Events::GAP | u16::from(self.program.nodes()[self.program.root].kinds)
+            }
             Lex::Value => Events::GAP | values,
             Lex::FirstItem => Events::GAP | values | Events::CLOSE_ARRAY,
             Lex::FirstKey => Events::GAP | Events::of(b'"').0 | Events::CLOSE_OBJECT,
@@ -123,13 +125,22 @@ impl<'a> Cursor<'a> {
         } else if matches!(self.spot(), Spot::Text(_)) {
             for index in 0..self.reading_count() {
                 match self.reading(index) {
-                    Reading::Literals(left) => self.program.literals().branches(left, self.state.depth).for_each(|(byte, _)| bytes.insert(byte)),
+                    Reading::Literals(left) => self
+                        .program
+                        .literals()
+                        .branches(left, self.state.depth)
+                        .for_each(|(byte, _)| bytes.insert(byte)),
                     Reading::Text(..) => return ByteSet::ALL,
                 }
             }
         } else {
             let events = self.next_events();
-            bytes.extend(b"\t\n \"+,-.0123456789:E[]efnt{}".iter().copied().filter(|&byte| events.meets(Events::of(byte))));
+            bytes.extend(
+                b"\t\n \"+,-.0123456789:E[]efnt{}"
+                    .iter()
+                    .copied()
+                    .filter(|&byte| events.meets(Events::of(byte))),
+            );
         }
         bytes
     }
@@ -139,10 +150,15 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn digit_runs(&mut self, longest: u32, mut visit: impl FnMut(u32, u32, u32)) {
         let mut runs = |set: &crate::number::NumberSet, text: &[u8]| {
-            (1..=longest).for_each(|digits| set.digit_runs(text, digits, |first, last| visit(digits, first, last)));
+            (1..=longest).for_each(|digits| {
+                set.digit_runs(text, digits, |first, last| visit(digits, first, last))
+            });
         };
         match self.state.lex {
-            Lex::Number(_) => self.spellable_numbers().for_each(|(_, set)| runs(set, self.text())),
+            Lex::Number(_) => self
+                .state
+                .spellable_numbers(self.program, self.store)
+                .for_each(|(_, set)| runs(set, self.text())),
             Lex::Value | Lex::FirstItem => {
                 let here = self.save();
                 let mut shapes = Matched::new();
@@ -179,7 +195,10 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn allows_some(&self, reading: usize, left: Span) -> bool {
         match self.threads()[reading] {
-            Thread::Names { candidate, is_live, .. } => is_live && self.allowed_name(&self.store.candidates[candidate as usize], left).is_some(),
+            Thread::Names { candidate, is_live, .. } => {
+                is_live
+                    && self.allowed_name(&self.store.candidates[candidate as usize], left).is_some()
+            }
             _ => true,
         }
     }
@@ -223,16 +242,22 @@ impl<'a> Cursor<'a> {
             Thread::Text { shape, .. } => {
                 let rule = self.program.text(shape);
                 match &rule.pattern {
-                    None => rule.is_plentiful(StateId::START, self.state.chars.saturating_add(reach)),
+                    None => {
+                        rule.is_plentiful(StateId::START, self.state.chars.saturating_add(reach))
+                    }
                     Some(pattern) => rule.length.is_open() && pattern.is_always_endless(),
                 }
             }
             Thread::Names { .. } => !self.state.has_rivals,
             _ => false,
         };
-        let is_free = |thread: &Thread| matches!(*thread, Thread::Text { shape, .. } if shape.is_whole());
-        let is_exposed = self.state.lex == Lex::Key || self.state.has_rivals && !self.item_is_plentiful();
-        is_exposed && !self.threads().iter().any(is_free) && !self.threads().iter().all(stays_plentiful)
+        let is_free =
+            |thread: &Thread| matches!(*thread, Thread::Text { shape, .. } if shape.is_whole());
+        let is_exposed =
+            self.state.lex == Lex::Key || self.state.has_rivals && !self.item_is_plentiful();
+        is_exposed
+            && !self.threads().iter().any(is_free)
+            && !self.threads().iter().all(stays_plentiful)
     }
 
     /// The open string among those that it may not repeat.
@@ -256,7 +281,9 @@ impl<'a> Cursor<'a> {
     /// document only if the same tokens may close the string at both, whatever their content.
     #[inline]
     pub fn string_identity(&self) -> Option<(usize, u32)> {
-        let is_alone = self.state.threads.len() == 1 && self.state.known == Known::NONE && !self.frame().is_tracked();
+        let is_alone = self.state.threads.len() == 1
+            && self.state.known == Known::NONE
+            && !self.frame().is_tracked();
         is_alone.then(|| (self.state.frame.index(), self.state.threads.start))
     }
 }

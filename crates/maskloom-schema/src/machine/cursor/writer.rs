@@ -50,14 +50,30 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes the rest of a container, with a comma first if `needs_comma`.
-    pub(super) fn rest(&mut self, entries: impl DoubleEndedIterator<Item = Entries<'a>>, needs_comma: bool, closer: u8, out: &mut Vec<u8>) {
+    pub(super) fn rest(
+        &mut self,
+        entries: impl DoubleEndedIterator<Item = Entries<'a>>,
+        needs_comma: bool,
+        closer: u8,
+        out: &mut Vec<u8>,
+    ) {
         self.queue(entries, needs_comma, closer);
         self.run(out);
     }
 
-    fn queue(&mut self, entries: impl DoubleEndedIterator<Item = Entries<'a>>, needs_comma: bool, closer: u8) {
+    fn queue(
+        &mut self,
+        entries: impl DoubleEndedIterator<Item = Entries<'a>>,
+        needs_comma: bool,
+        closer: u8,
+    ) {
         self.tasks.push(Task::Byte(closer));
-        self.tasks.extend(entries.rev().filter(|entries| entries.times > 0).map(|entries| Task::Entries(entries, true)));
+        self.tasks.extend(
+            entries
+                .rev()
+                .filter(|entries| entries.times > 0)
+                .map(|entries| Task::Entries(entries, true)),
+        );
         if let Some(Task::Entries(_, comma)) = self.tasks.last_mut() {
             *comma = needs_comma;
         }
@@ -71,7 +87,10 @@ impl<'a> Writer<'a> {
                 Task::Value(node) => self.open(node, out),
                 Task::Entries(entries, needs_comma) => {
                     if entries.times > 1 {
-                        self.tasks.push(Task::Entries(Entries { times: entries.times - 1, ..entries }, true));
+                        self.tasks.push(Task::Entries(
+                            Entries { times: entries.times - 1, ..entries },
+                            true,
+                        ));
                     }
                     if needs_comma {
                         self.separator(b',', out);
@@ -89,7 +108,8 @@ impl<'a> Writer<'a> {
     pub(super) fn key(&mut self, object: &ObjectRule, slot: usize, out: &mut Vec<u8>) {
         out.push(b'"');
         match slot.checked_sub(object.names.len()) {
-            None => out.extend_from_slice(self.program.literals().get(object.names.start as usize + slot)),
+            None => out
+                .extend_from_slice(self.program.literals().get(object.names.start as usize + slot)),
             Some(class) => {
                 self.may_repeat = true;
                 self.string(self.program.text(object.classes[class].keys), out);
@@ -120,24 +140,47 @@ impl<'a> Writer<'a> {
             }
             Rule::Array(array) => {
                 out.push(b'[');
-                self.may_repeat |= array.is_unique && array.cheapest.iter().map(|&(_, times)| u64::from(times)).sum::<u64>() > 1;
-                self.queue(array.cheapest.iter().map(|&(node, times)| Entries { slot: None, node, times }), false, b']');
+                self.may_repeat |= array.is_unique
+                    && array.cheapest.iter().map(|&(_, times)| u64::from(times)).sum::<u64>() > 1;
+                self.queue(
+                    array.cheapest.iter().map(|&(node, times)| Entries { slot: None, node, times }),
+                    false,
+                    b']',
+                );
             }
             Rule::Object(object) => {
                 out.push(b'{');
                 let members = object.cheapest_members(program.nodes());
-                self.queue(members.iter().map(|&(slot, node, times)| Entries { slot: Some((object, slot)), node, times }), false, b'}');
+                self.queue(
+                    members.iter().map(|&(slot, node, times)| Entries {
+                        slot: Some((object, slot)),
+                        node,
+                        times,
+                    }),
+                    false,
+                    b'}',
+                );
             }
         }
     }
 }
 
 /// Writes the shortest rest of a text, without a closing quote. `chars` counts a begun character.
-pub(in crate::machine) fn finish_text(rule: &TextRule, mut state: StateId, mut chars: u32, mut partial: Partial, spelling: Spelling, out: &mut Vec<u8>, limit: usize) {
+pub(in crate::machine) fn finish_text(
+    rule: &TextRule,
+    mut state: StateId,
+    mut chars: u32,
+    mut partial: Partial,
+    spelling: Spelling,
+    out: &mut Vec<u8>,
+    limit: usize,
+) {
     if rule.pattern.is_none() {
         match spelling {
             Spelling::Any => partial.finish_freely(out),
-            _ if partial != Partial::None => drop(write_next(rule, state, chars, partial, spelling, out)),
+            _ if partial != Partial::None => {
+                drop(write_next(rule, state, chars, partial, spelling, out))
+            }
             _ => {}
         }
         let owed = rule.length.min.saturating_sub(chars) as usize;
@@ -151,8 +194,16 @@ pub(in crate::machine) fn finish_text(rule: &TextRule, mut state: StateId, mut c
 }
 
 /// Writes what is missing of the character that makes the text `chars` long.
-fn write_next(rule: &TextRule, state: StateId, chars: u32, partial: Partial, spelling: Spelling, out: &mut Vec<u8>) -> StateId {
-    let (c, next) = rule.next_char(state, chars - 1, &partial.outcomes()).expect("a live text can be finished");
+fn write_next(
+    rule: &TextRule,
+    state: StateId,
+    chars: u32,
+    partial: Partial,
+    spelling: Spelling,
+    out: &mut Vec<u8>,
+) -> StateId {
+    let (c, next) =
+        rule.next_char(state, chars - 1, &partial.outcomes()).expect("a live text can be finished");
     let (from, mut buffer) = (out.len(), [0; 4]);
     match spelling {
         Spelling::Raw => out.extend_from_slice(c.encode_utf8(&mut buffer).as_bytes()),

@@ -20,23 +20,42 @@ impl Builder<'_, '_> {
             tallies = tallies.saturating_mul(u64::from(Counter::ceiling(count.times)) + 1);
         }
         if array.counts.len() > 1 && (tallies > MAX_TALLIES || shift > u64::BITS) {
-            let reason = "too many counts of items hold at once for this array; use fewer or smaller ones";
+            let reason =
+                "too many counts of items hold at once for this array; use fewer or smaller ones";
             return Err(Fault::Unsupported { keyword: "contains oneOf not", reason });
         }
-        let leading = array.counts.iter().map(|count| count.from as usize).fold(array.prefix.len(), usize::max);
+        let leading = array
+            .counts
+            .iter()
+            .map(|count| count.from as usize)
+            .fold(array.prefix.len(), usize::max);
         let mut positions = smallvec![];
         for position in 0..=leading {
-            let counted = (0..).zip(&array.counts).filter(|(_, count)| count.from as usize <= position);
-            positions.push(self.split(array.item(position), counted.map(|(bit, count)| (bit, count.value)))?);
+            let counted =
+                (0..).zip(&array.counts).filter(|(_, count)| count.from as usize <= position);
+            positions.push(
+                self.split(array.item(position), counted.map(|(bit, count)| (bit, count.value)))?,
+            );
         }
-        Ok(ArrayRule { positions, length: array.length, counters, is_unique: array.unique, cheapest: Runs::new() })
+        Ok(ArrayRule {
+            positions,
+            length: array.length,
+            counters,
+            is_unique: array.unique,
+            cheapest: Runs::new(),
+        })
     }
 
     /// Splits `value` by which of `tests` its values fit. Each test comes with its bit of the marks.
-    pub(super) fn split(&mut self, value: ExprId, tests: impl Iterator<Item = (u32, ExprId)>) -> Result<Choices, Fault> {
+    pub(super) fn split(
+        &mut self,
+        value: ExprId,
+        tests: impl Iterator<Item = (u32, ExprId)>,
+    ) -> Result<Choices, Fault> {
         let mut choices: Choices = smallvec![Choice { node: value, marks: 0 }];
         for (bit, test) in tests.filter(|&(_, test)| test != ExprId::NEVER) {
-            let fits = if test == ExprId::ANY { test } else { self.algebra.expr(Expr::Unordered(test)) };
+            let fits =
+                if test == ExprId::ANY { test } else { self.algebra.expr(Expr::Unordered(test)) };
             let sides = [(fits, 1 << bit), (self.algebra.not(test), 0)];
             for choice in std::mem::take(&mut choices) {
                 self.algebra.work.spend(200)?;

@@ -14,10 +14,20 @@ use crate::id::Span;
 use crate::language::StateId;
 use crate::options::Options;
 
-const UNSETTLED: Node = Node { shapes: Span { start: 0, end: 0 }, cost: NO_VALUE, cheapest: ShapeId::new(0), kinds: 0, is_plentiful: false };
+const UNSETTLED: Node = Node {
+    shapes: Span { start: 0, end: 0 },
+    cost: NO_VALUE,
+    cheapest: ShapeId::new(0),
+    kinds: 0,
+    is_plentiful: false,
+};
 
 /// The program, or `None` if the root has no value. A fault comes with the expression it lies in.
-pub(crate) fn build(algebra: &mut Algebra, root: ExprId, options: &Options) -> Result<Option<Program>, (ExprId, Fault)> {
+pub(crate) fn build(
+    algebra: &mut Algebra,
+    root: ExprId,
+    options: &Options,
+) -> Result<Option<Program>, (ExprId, Fault)> {
     let size = algebra.expr_count() + 8;
     let program = Program {
         root,
@@ -33,7 +43,12 @@ pub(crate) fn build(algebra: &mut Algebra, root: ExprId, options: &Options) -> R
     let mut builder = Builder { algebra, options, program, costs: Vec::new(), unique: Vec::new() };
     builder.reach(root)?;
     builder.settle().map_err(|fault| (root, fault))?;
-    while variety::rule_out_repeats(&mut builder.program, builder.algebra, &builder.costs, &builder.unique)? {
+    while variety::rule_out_repeats(
+        &mut builder.program,
+        builder.algebra,
+        &builder.costs,
+        &builder.unique,
+    )? {
         builder.settle().map_err(|fault| (root, fault))?;
     }
     builder.prune();
@@ -79,9 +94,14 @@ impl Builder<'_, '_> {
                     self.add_node(expr).map_err(|fault| (expr, fault))?;
                     let before = pending.len();
                     for &(_, shape) in self.program.shapes(expr) {
-                        pending.extend(self.program.rule(shape).choices().map(|choice| (choice.node, false)));
+                        pending.extend(
+                            self.program.rule(shape).choices().map(|choice| (choice.node, false)),
+                        );
                     }
-                    self.algebra.work.spend(10 + 4 * (pending.len() - before)).map_err(|cause| (expr, cause.into()))?;
+                    self.algebra
+                        .work
+                        .spend(10 + 4 * (pending.len() - before))
+                        .map_err(|cause| (expr, cause.into()))?;
                 }
             }
         }
@@ -91,7 +111,9 @@ impl Builder<'_, '_> {
     fn add_node(&mut self, expr: ExprId) -> Result<(), Fault> {
         let shapes = self.algebra.normal(expr)?;
         for &shape in &shapes {
-            if self.add_rule(shape)? && matches!(self.program.rule(shape), Rule::Array(array) if array.is_unique) {
+            if self.add_rule(shape)?
+                && matches!(self.program.rule(shape), Rule::Array(array) if array.is_unique)
+            {
                 self.unique.push((expr, shape));
             }
         }
@@ -113,7 +135,11 @@ impl Builder<'_, '_> {
             Shape::Number(set) => Rule::Number(set),
             Shape::Literals(texts) => {
                 self.algebra.work.spend(texts.iter().map(|text| 4 + text.len() / 4).sum())?;
-                Rule::Literals(self.program.literals.add(&mut smallvec::SmallVec::<[_; 16]>::from_slice(&texts), |text| text))
+                Rule::Literals(
+                    self.program
+                        .literals
+                        .add(&mut smallvec::SmallVec::<[_; 16]>::from_slice(&texts), |text| text),
+                )
             }
             Shape::Text(text) => Rule::Text(TextRule::new(text, self.algebra.work)?),
             Shape::Array(array) => Rule::Array(self.array(&array)?.into()),

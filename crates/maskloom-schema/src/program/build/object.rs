@@ -31,31 +31,63 @@ impl<'a> Builder<'_, 'a> {
             let reason = "too many overlapping branches must be told apart; give each a required `const` tag, or use `anyOf`";
             return Err(Fault::Unsupported { keyword: "oneOf not if", reason });
         }
-        let mut named: Vec<_> = object.members.iter().map(|&member| Named { name: member.name.into(), member }).collect();
+        let mut named: Vec<_> = object
+            .members
+            .iter()
+            .map(|&member| Named { name: member.name.into(), member })
+            .collect();
         let classes = self.key_classes(object, &mut named)?;
-        self.algebra.work.spend(50 + named.iter().map(|key| 20 + key.name.len() / 4).sum::<usize>())?;
+        self.algebra
+            .work
+            .spend(50 + named.iter().map(|key| 20 + key.name.len() / 4).sum::<usize>())?;
         let names = self.program.literals.add(&mut named, |key| &key.name);
         let mut slots = Vec::with_capacity(named.len() + classes.len());
         for Named { name, member } in &named {
-            let choices = self.choices(object, member.value, |this, duty| Ok(this.value_of(duty, name)))?;
+            let choices =
+                self.choices(object, member.value, |this, duty| Ok(this.value_of(duty, name)))?;
             let key_cost = name.len() as Cost + 4;
-            slots.push(Slot { choices, need: member.need, listed: member.listed, key_cost, is_usable: false });
+            slots.push(Slot {
+                choices,
+                need: member.need,
+                listed: member.listed,
+                key_cost,
+                is_usable: false,
+            });
         }
         for (class, _) in &classes {
-            let choices = self.choices(object, class.value, |this, duty| this.value_of_class(duty, class))?;
-            let key_cost = self.program.text(class.keys).to_finish(StateId::START, 0).unwrap_or(0) + 5;
-            slots.push(Slot { choices, need: Need::Optional, listed: None, key_cost, is_usable: false });
+            let choices =
+                self.choices(object, class.value, |this, duty| this.value_of_class(duty, class))?;
+            let key_cost =
+                self.program.text(class.keys).to_finish(StateId::START, 0).unwrap_or(0) + 5;
+            slots.push(Slot {
+                choices,
+                need: Need::Optional,
+                listed: None,
+                key_cost,
+                is_usable: false,
+            });
         }
         let by_name = (!object.implications.is_empty() || !object.relisted.is_empty()).then(|| {
-            named.iter().zip(0..).map(|(key, slot)| (&*key.name, slot)).collect::<foldhash::HashMap<_, u32>>()
+            named
+                .iter()
+                .zip(0..)
+                .map(|(key, slot)| (&*key.name, slot))
+                .collect::<foldhash::HashMap<_, u32>>()
         });
         let slot_of = |name| by_name.as_ref().map_or(0, |slots| slots[name]);
         let mut rule = ObjectRule {
             names,
             slots,
-            classes: classes.iter().map(|&(class, size)| KeyClass { keys: class.keys, size }).collect(),
+            classes: classes
+                .iter()
+                .map(|&(class, size)| KeyClass { keys: class.keys, size })
+                .collect(),
             size: object.size,
-            implications: object.implications.iter().map(|&(first, second)| (slot_of(first), slot_of(second))).collect(),
+            implications: object
+                .implications
+                .iter()
+                .map(|&(first, second)| (slot_of(first), slot_of(second)))
+                .collect(),
             duties: (1 << object.duties.len()) - 1,
             most_unlisted: u64::MAX,
             spare: 0,
@@ -67,25 +99,42 @@ impl<'a> Builder<'_, 'a> {
         rule.implications.sort_unstable();
         check_minimum(&mut rule)?;
         if self.options.unlisted_keys == UnlistedKeys::WhereAsked && object.lists > 0 {
-            let asked = named.iter().map(|key| key.member.asked).chain(classes.iter().map(|(class, _)| class.asked));
+            let asked = named
+                .iter()
+                .map(|key| key.member.asked)
+                .chain(classes.iter().map(|(class, _)| class.asked));
             forbid_unasked(&mut rule, asked.collect());
         }
         match self.options.key_order {
-            KeyOrder::Schema => order(&mut rule, object.relisted.iter().map(|&(name, listing)| (slot_of(name), listing))),
-            KeyOrder::Any => rule.slots.iter_mut().for_each(|slot| (slot.listed, slot.need) = (None, slot.need.min(Need::Implied))),
+            KeyOrder::Schema => order(
+                &mut rule,
+                object.relisted.iter().map(|&(name, listing)| (slot_of(name), listing)),
+            ),
+            KeyOrder::Any => rule
+                .slots
+                .iter_mut()
+                .for_each(|slot| (slot.listed, slot.need) = (None, slot.need.min(Need::Implied))),
         }
         Ok(rule)
     }
 
     /// The classes that hold a key which is not named, each with the number of such keys.
-    fn key_classes(&mut self, object: &ObjectShape<'a>, named: &mut Vec<Named<'a>>) -> Result<SmallVec<[(Class, u64); 1]>, Fault> {
+    fn key_classes(
+        &mut self,
+        object: &ObjectShape<'a>,
+        named: &mut Vec<Named<'a>>,
+    ) -> Result<SmallVec<[(Class, u64); 1]>, Fault> {
         let mut classes = SmallVec::new();
         for &class in &object.classes {
             self.add_rule(class.keys)?;
             let keys = self.program.text(class.keys);
             let mut size = keys.count(self.algebra.work)?;
             if size < PLENTY {
-                size -= object.members.iter().filter(|member| self.algebra[class.keys].holds(member.name)).count() as u64;
+                size -= object
+                    .members
+                    .iter()
+                    .filter(|member| self.algebra[class.keys].holds(member.name))
+                    .count() as u64;
             }
             if object.duties.is_empty() || size >= AMPLE_CLASS {
                 classes.extend((size > 0).then_some((class, size)));
@@ -95,9 +144,19 @@ impl<'a> Builder<'_, 'a> {
                 let reason = "a negated object schema meets a large but finite set of keys; use `anyOf`, or fewer keys";
                 return Err(Fault::Unsupported { keyword: "oneOf not if", reason });
             }
-            let all = keys.language().texts(keys.length.min, keys.length.max, size as usize + object.members.len(), self.algebra.work)?;
-            let member = Member { asked: class.asked, ..Member::new("", class.value, Need::Optional) };
-            named.extend(all.into_iter().filter(|name| object.position(name).is_none()).map(|name| Named { name: name.into(), member }));
+            let all = keys.language().texts(
+                keys.length.min,
+                keys.length.max,
+                size as usize + object.members.len(),
+                self.algebra.work,
+            )?;
+            let member =
+                Member { asked: class.asked, ..Member::new("", class.value, Need::Optional) };
+            named.extend(
+                all.into_iter()
+                    .filter(|name| object.position(name).is_none())
+                    .map(|name| Named { name: name.into(), member }),
+            );
         }
         Ok(classes)
     }
@@ -111,7 +170,9 @@ impl<'a> Builder<'_, 'a> {
     ) -> Result<Choices, Fault> {
         let mut tests = SmallVec::<[_; 4]>::new();
         for (bit, &duty) in (0..).zip(&object.duties) {
-            let Shape::Object(duty) = self.algebra[duty].clone() else { unreachable!("a duty is an object shape") };
+            let Shape::Object(duty) = self.algebra[duty].clone() else {
+                unreachable!("a duty is an object shape")
+            };
             let allowed = allowed(self, &duty)?;
             tests.push((bit, self.algebra.not(allowed)));
         }
@@ -120,7 +181,11 @@ impl<'a> Builder<'_, 'a> {
 
     fn value_of(&self, object: &ObjectShape<'a>, name: &str) -> ExprId {
         let class = || object.classes.iter().find(|class| self.algebra[class.keys].holds(name));
-        object.position(name).map(|at| object.members[at].value).or_else(|| Some(class()?.value)).unwrap_or(ExprId::NEVER)
+        object
+            .position(name)
+            .map(|at| object.members[at].value)
+            .or_else(|| Some(class()?.value))
+            .unwrap_or(ExprId::NEVER)
     }
 
     fn value_of_class(&mut self, object: &ObjectShape<'a>, class: &Class) -> Result<ExprId, Fault> {
@@ -159,12 +224,17 @@ fn forbid_unasked(rule: &mut ObjectRule, mut wanted: Vec<bool>) {
             served |= choice.marks;
         }
         if *wanted && slot.choices.iter().any(|choice| choice.node != ExprId::NEVER) {
-            supply += index.checked_sub(rule.names.len()).map_or(1, |class| rule.classes[class].size);
+            supply +=
+                index.checked_sub(rule.names.len()).map_or(1, |class| rule.classes[class].size);
         }
     }
     let short = u64::from(rule.size.min).saturating_sub(supply);
     if served == rule.duties && short == 0 {
-        rule.slots.iter_mut().zip(wanted).filter(|(_, wanted)| !wanted).for_each(|(slot, _)| slot.choices.clear());
+        rule.slots
+            .iter_mut()
+            .zip(wanted)
+            .filter(|(_, wanted)| !wanted)
+            .for_each(|(slot, _)| slot.choices.clear());
     } else if !wanted[rule.names.len()..].contains(&true) {
         rule.most_unlisted = short.max((rule.duties & !served).count_ones().into());
     }
@@ -179,7 +249,11 @@ fn order(rule: &mut ObjectRule, relisted: impl Iterator<Item = (u32, Listing)>) 
     let late = |position| Listing { list: u32::MAX, position };
     let has_late = named.iter().any(|slot| slot.listed.is_none() && slot.need == Need::Optional);
     let mut entries = SmallVec::<[(Listing, Entry); 16]>::new();
-    entries.extend(relisted.filter(|&(slot, _)| named[slot as usize].need == Need::Required).map(|(slot, listing)| (listing, Entry { slot, is_own: false })));
+    entries.extend(
+        relisted
+            .filter(|&(slot, _)| named[slot as usize].need == Need::Required)
+            .map(|(slot, listing)| (listing, Entry { slot, is_own: false })),
+    );
     for (slot, key) in (0..).zip(named) {
         match key.need {
             Need::Optional => key.listed = key.listed.or(Some(late(1))),

@@ -1,0 +1,87 @@
+//! The one cache of masks, shared by all grammars of a vocabulary.
+//!
+//! Invariant: an entry is a pure function of its key, and a reader holds its own reference. So
+//! eviction changes speed, never a mask.
+
+use std::sync::Arc;
+
+use maskloom_schema::language::StateId;
+use maskloom_schema::machine::{Partial, Spelling, TriggerState};
+use maskloom_schema::{Bounds, Whitespace};
+use quick_cache::Weighter;
+
+use crate::index::content::Symbols;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    /// The tokens that a text may go on with.
+    Text {
+        pattern: u64,
+        state: StateId,
+        partial: Partial,
+        spelling: Spelling,
+        window: Bounds,
+        lexicon: Option<(Whitespace, u16)>,
+    },
+    /// The plain tokens that start with one of these symbols.
+    First(Symbols),
+    /// Those that hold one later.
+    Later(Symbols),
+    /// The tokens that complete one of these triggers.
+    Triggers(Arc<[String]>, TriggerState),
+}
+
+/// A set of tokens, and what else a key's mask needs.
+#[derive(Default)]
+pub(crate) struct Entry {
+    /// A row if the tokens are many, and otherwise a list.
+    pub(crate) row: Box<[u32]>,
+    pub(crate) tokens: Box<[u32]>,
+    /// Tokens that only the machine can judge.
+    pub(crate) doubtful: Box<[u32]>,
+    /// A bit for each closing of the lexicon whose content the pattern accepts; empty if none is set.
+    pub(crate) closings: Box<[u32]>,
+}
+
+#[derive(Clone)]
+struct HeapBytes;
+
+impl Weighter<Key, Arc<Entry>> for HeapBytes {
+    fn weight(&self, key: &Key, entry: &Arc<Entry>) -> u64 {
+        // The key's and the entry's own bytes, the allocator's, and the cache's tables.
+        const OVERHEAD: usize = 384;
+        let triggers = if let Key::Triggers(strings, _) = key {
+            strings.iter().map(|text| text.len() + 40).sum()
+        } else {
+            0
+        };
+        (OVERHEAD
+            + triggers
+            + 4 * (entry.row.len()
+                + entry.tokens.len()
+                + entry.doubtful.len()
+                + entry.closings.len())) as u64
+    }
+}
+
+pub(crate) struct Cache(quick_cache::sync::Cache<Key, Arc<Entry>, HeapBytes>);
+
+impl Cache {
+    pub(crate) fn new(bytes: usize) -> Self {
+        Self(quick_cache::sync::Cache::with_weighter(bytes / 4096 + 1, bytes as u64, HeapBytes))
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.weight() as usize
+    }
+
+    /// Two threads that miss at once both make the entry, so neither waits for the other.
+    #[inline]
+    pub(crate) fn get(&self, key: Key, make: impl FnOnce() -> Entry) -> Arc<Entry> {
+        self.0.get(&key).unwrap_or_else(|| {
+            let entry = Arc::new(make());
+            self.0.insert(key, entry.clone());
+            entry
+        })
+    }
+}

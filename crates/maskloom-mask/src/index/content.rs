@@ -1,0 +1,191 @@
+//! What tokens do inside a string, as rows that masks are put together from.
+
+use maskloom_schema::machine::{Decoded, Partial, Spelling};
+
+use crate::row;
+use crate::vocabulary::Vocabulary;
+
+/// How some bytes read from between two characters of a string.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scan {
+    /// The characters that they begin before any closing quote.
+    pub(crate) chars: u16,
+    pub(crate) is_shortest: bool,
+    /// The index of the closing quote.
+    pub(crate) close: Option<usize>,
+}
+
+impl Scan {
+    /// `None` if no string may hold the bytes.
+    pub(crate) fn of(bytes: &[u8]) -> Option<Self> {
+        let (mut scan, mut partial) =
+            (Self { chars: 0, is_shortest: true, close: None }, Partial::None);
+        for (at, &byte) in bytes.iter().enumerate() {
+            let next = match partial.push(byte, Spelling::Any) {
+                Decoded::Invalid => return None,
+                Decoded::Quote => return Some(Self { close: Some(at), ..scan }),
+                Decoded::Char(_) => Partial::None,
+                Decoded::Part(next) => next,
+            };
+            scan.is_shortest &= partial == Partial::None
+                || partial.push(byte, Spelling::Shortest) != Decoded::Invalid;
+            scan.chars += u16::from(partial == Partial::None);
+            partial = next;
+        }
+        Some(scan)
+    }
+}
+
+/// A set of symbols: a printable ASCII character is its own code, and every other one is [`OTHER`].
+pub(crate) type Symbols = u128;
+
+/// The symbol of all characters beyond ASCII.
+pub(crate) const OTHER: usize = 0;
+
+/// The symbols that plain tokens are made of.
+pub(crate) const PLAIN: Symbols = Symbols::MAX << 0x20 & !(1 << b'"') & !(1 << b'\\') | 1 << OTHER;
+
+/// The members of a set of symbols.
+pub(crate) fn members(symbols: Symbols) -> impl Iterator<Item = usize> {
+    let rests = std::iter::successors(Some(symbols), |rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
+}
+
+/// A *plain* token is whole UTF-8 with no quote, backslash or control character. Nearly all are.
+pub(crate) struct Content {
+    /// The tokens that stay inside a string in the shortest spelling, by their number of characters.
+    by_length: Vec<u32>,
+    /// For each number of characters: how many of `by_length` have at most that many, and their row.
+    up_to: Vec<(u32, u16)>,
+    length_rows: Vec<Box<[u32]>>,
+    /// By token, for those of `by_length`.
+    pub(crate) chars: Vec<u16>,
+    /// The tokens that stay inside only in another spelling, with their characters.
+    pub(crate) escaped: Vec<(u32, u16)>,
+    pub(crate) plain: Box<[u32]>,
+    /// For each symbol: the plain tokens that start with it, and those that hold it later.
+    pub(crate) first: Vec<Box<[u32]>>,
+    pub(crate) later: Vec<Box<[u32]>>,
+    /// For each symbol: how many plain tokens start with it.
+    weights: [u32; 128],
+    /// The characters beyond ASCII, each with a plain token that holds it. Sorted.
+    postings: Vec<(char, u32)>,
+}
+
+impl Content {
+    pub(crate) fn new(vocabulary: &Vocabulary) -> Self {
+        let blank = || row::from_tokens(vocabulary.mask_words(), []);
+        let by_symbol = || {
+            (0..128)
+                .map(|symbol| if PLAIN >> symbol & 1 != 0 { blank() } else { Box::default() })
+                .collect()
+        };
+        let mut content = Self {
+            by_length: Vec::new(),
+            up_to: Vec::new(),
+            length_rows: Vec::new(),
+            chars: vec![0; vocabulary.len()],
+            escaped: Vec::new(),
+            plain: blank(),
+            first: by_symbol(),
+            later: by_symbol(),
+            weights: [0; 128],
+            postings: Vec::new(),
+        };
+        for (token, bytes) in super::texts(vocabulary) {
+            let is_plain = |text: &&str| {
+                text.bytes().all(|byte| byte >= 0x20 && byte != b'"' && byte != b'\\')
+            };
+            let chars = match std::str::from_utf8(bytes).ok().filter(is_plain) {
+                Some(text) => content.add_plain(token, text),
+                None => match Scan::of(bytes) {
+                    Some(Scan { chars, is_shortest: true, close: None }) => chars,
+                    Some(Scan { chars, close: None, .. }) => {
+                        content.escaped.push((token, chars));
+                        continue;
+                    }
+                    _ => continue,
+                },
+            };
+            content.chars[token as usize] = chars;
+            content.by_length.push(token);
+        }
+        content.postings.sort_unstable();
+        content.postings.dedup();
+        content.add_length_rows(blank());
+        content
+    }
+
+    /// Gives the token's characters.
+    fn add_plain(&mut self, token: u32, text: &str) -> u16 {
+        row::set(&mut self.plain, token);
+        let mut count = 0;
+        for c in text.chars() {
+            let symbol = if c.is_ascii() { c as usize } else { OTHER };
+            self.weights[symbol] += u32::from(count == 0);
+            row::set(
+                &mut if count == 0 { &mut self.first } else { &mut self.later }[symbol],
+                token,
+            );
+            self.postings.extend((symbol == OTHER).then_some((c, token)));
+            count += 1;
+        }
+        count
+    }
+
+    fn add_length_rows(&mut self, mut row: Box<[u32]>) {
+        self.by_length.sort_by_key(|&token| self.chars[token as usize]);
+        let mut count = 0;
+        for group in
+            self.by_length.chunk_by(|&a, &b| self.chars[a as usize] == self.chars[b as usize])
+        {
+            self.up_to.resize(
+                self.chars[group[0] as usize].into(),
+                (count, self.length_rows.len() as u16),
+            );
+            self.length_rows.push(row.clone());
+            row::set_all(&mut row, group);
+            count += group.len() as u32;
+        }
+        self.up_to.push((count, self.length_rows.len() as u16));
+        self.length_rows.push(row);
+    }
+
+    /// The most characters in a token.
+    #[inline]
+    pub(crate) fn longest(&self) -> u32 {
+        self.up_to.len() as u32 - 1
+    }
+
+    /// The tokens that stay inside a string in the shortest spelling, and begin at most `chars` characters.
+    #[inline]
+    pub(crate) fn at_most(&self, chars: u32) -> &[u32] {
+        &self.length_rows[usize::from(self.up_to[chars.min(self.longest()) as usize].1)]
+    }
+
+    /// Those of them that begin more than `fewest`.
+    pub(crate) fn between(&self, fewest: u32, chars: u32) -> &[u32] {
+        let count = |chars: u32| self.up_to[chars.min(self.longest()) as usize].0 as usize;
+        &self.by_length[count(fewest)..count(chars)]
+    }
+
+    /// How many plain tokens start with one of `symbols`.
+    pub(crate) fn weight(&self, symbols: Symbols) -> u32 {
+        members(symbols).map(|symbol| self.weights[symbol]).sum()
+    }
+
+    /// The plain tokens that hold a character of this range beyond ASCII, each with that character.
+    pub(crate) fn holding(&self, (first, last): (char, char)) -> &[(char, u32)] {
+        let rest = &self.postings[self.postings.partition_point(|&(c, _)| c < first)..];
+        &rest[..rest.partition_point(|&(c, _)| c <= last)]
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let rows =
+            self.length_rows.iter().chain(&self.first).chain(&self.later).chain([&self.plain]);
+        rows.map(|row| row.len() * 4).sum::<usize>()
+            + self.by_length.capacity() * 4
+            + self.chars.len() * 2
+            + self.postings.capacity() * 8
+    }
+}

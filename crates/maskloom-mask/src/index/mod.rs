@@ -1,0 +1,138 @@
+//! All the work that depends on the vocabulary alone, done once.
+
+pub(crate) mod content;
+pub(crate) mod digits;
+pub(crate) mod syntax;
+pub(crate) mod trie;
+
+use std::sync::OnceLock;
+
+use maskloom_schema::Whitespace;
+
+use crate::cache::Cache;
+use crate::row;
+use crate::vocabulary::Vocabulary;
+use content::Content;
+use syntax::Syntax;
+use trie::{Forest, NodeId};
+
+/// A vocabulary, prepared for making masks. Any number of threads may share it.
+pub struct Index {
+    vocabulary: Vocabulary,
+    /// Holds the tries below.
+    pub(crate) forest: Forest,
+    /// All text tokens, and those of them that are not plain.
+    pub(crate) all: NodeId,
+    pub(crate) irregular: NodeId,
+    /// The names of the special tokens that are no end tokens.
+    special: NodeId,
+    pub(crate) text_row: Box<[u32]>,
+    pub(crate) content: Content,
+    /// By style of white space.
+    syntax: [OnceLock<Syntax>; 3],
+    /// The most bytes in a token, and the most containers that one opens.
+    pub(crate) longest: usize,
+    pub(crate) most_opens: u32,
+    /// The most bytes in a token that holds a quote.
+    pub(crate) longest_closer: usize,
+    pub(crate) cache: Cache,
+}
+
+/// The text tokens and their bytes.
+pub(crate) fn texts(vocabulary: &Vocabulary) -> impl Iterator<Item = (u32, &[u8])> + Clone {
+    (0..vocabulary.len() as u32).filter_map(|token| Some((token, vocabulary.text(token)?)))
+}
+
+impl Index {
+    /// Prepares `vocabulary`. The masks that it caches later take at most `cache_bytes`.
+    pub fn new(vocabulary: Vocabulary, cache_bytes: usize) -> Self {
+        let (content, mut forest) = (Content::new(&vocabulary), Forest::default());
+        let entries = texts(&vocabulary).map(|(token, bytes)| (bytes, token));
+        let special = vocabulary
+            .special_tokens()
+            .filter(|(token, _)| !vocabulary.end_tokens().contains(token));
+        let opens = |bytes: &[u8]| bytes.iter().filter(|byte| b"[{".contains(byte)).count() as u32;
+        let index = Self {
+            all: forest.add(entries.clone().collect()),
+            irregular: forest.add(
+                entries.clone().filter(|&(_, token)| !row::has(&content.plain, token)).collect(),
+            ),
+            special: forest.add(special.map(|(token, name)| (name.as_bytes(), token)).collect()),
+            forest,
+            text_row: row::from_tokens(
+                vocabulary.mask_words(),
+                entries.clone().map(|(_, token)| token),
+            ),
+            content,
+            syntax: Default::default(),
+            longest: entries.clone().map(|(bytes, _)| bytes.len()).max().unwrap_or(0),
+            longest_closer: entries
+                .clone()
+                .filter(|(bytes, _)| bytes.contains(&b'"'))
+                .map(|(bytes, _)| bytes.len())
+                .max()
+                .unwrap_or(0),
+            most_opens: entries.map(|(bytes, _)| opens(bytes)).max().unwrap_or(0),
+            cache: Cache::new(cache_bytes),
+            vocabulary: vocabulary.clone(),
+        };
+        index.prepare(Whitespace::default());
+        index
+    }
+
+    /// The vocabulary.
+    #[inline]
+    pub fn vocabulary(&self) -> &Vocabulary {
+        &self.vocabulary
+    }
+
+    /// Does the work for a style of white space, which otherwise the first mask in that style does.
+    pub fn prepare(&self, whitespace: Whitespace) {
+        self.syntax(whitespace);
+    }
+
+    #[inline]
+    pub(crate) fn syntax(&self, whitespace: Whitespace) -> &Syntax {
+        self.syntax[whitespace as usize]
+            .get_or_init(|| Syntax::new(&self.vocabulary, &self.content, whitespace))
+    }
+
+    /// The bytes of a text token.
+    #[inline]
+    pub(crate) fn text(&self, token: u32) -> &[u8] {
+        self.vocabulary.text(token).unwrap_or_default()
+    }
+
+    /// The special tokens, other than end tokens, whose names stand in one of `texts`.
+    pub fn special_tokens_in(&self, texts: &[String]) -> Vec<u32> {
+        let mut tokens = Vec::new();
+        for text in texts.iter().map(String::as_bytes) {
+            for start in 0..text.len() {
+                let mut node = self.special;
+                for child in text[start..]
+                    .iter()
+                    .map_while(|&byte| self.forest.child(node, byte).inspect(|&child| node = child))
+                {
+                    tokens.extend(self.forest.values(child));
+                }
+            }
+        }
+        tokens.sort_unstable();
+        tokens.dedup();
+        tokens
+    }
+
+    /// The memory that it takes, without the cache.
+    pub fn heap_bytes(&self) -> usize {
+        let syntax = self.syntax.iter().filter_map(OnceLock::get).map(Syntax::heap_bytes);
+        self.forest.heap_bytes()
+            + self.text_row.len() * 4
+            + self.content.heap_bytes()
+            + syntax.sum::<usize>()
+    }
+
+    /// The memory that the cache takes now.
+    pub fn cache_bytes(&self) -> usize {
+        self.cache.bytes()
+    }
+}

@@ -1,0 +1,150 @@
+//! The tokens that a pattern lets a text go on with. These are the only costly masks, so they are
+//! cached by automaton state, and shared by every schema that has the pattern.
+
+mod classes;
+mod walk;
+
+use std::sync::Arc;
+
+use maskloom_schema::language::StateId;
+use maskloom_schema::machine::{Partial, Spelling};
+use maskloom_schema::{Bounds, TextRule, Whitespace};
+
+use crate::cache::{Entry, Key};
+use crate::index::Index;
+use crate::row::{self, Canvas};
+use walk::{Reader, Walk};
+
+/// From this many tokens on, a row is quicker to add than a list.
+const DENSE: usize = 600;
+/// The most tokens near a length limit that are checked one by one rather than cached.
+const FEW_BORDERLINE: usize = 100;
+
+/// A place in a text.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    pub(crate) rule: &'a TextRule,
+    pub(crate) state: StateId,
+    pub(crate) partial: Partial,
+    pub(crate) chars: u32,
+    pub(crate) spelling: Spelling,
+    /// The rests of tokens that are asked about. None, like lexicon zero, means whole tokens.
+    pub(crate) lexicon: Option<(Whitespace, u16)>,
+}
+
+impl Place<'_> {
+    fn has_whole_tokens(&self) -> bool {
+        self.lexicon.is_none_or(|(_, lexicon)| lexicon == 0)
+    }
+}
+
+impl Index {
+    /// Allows the tokens that stay inside the text, and gives what is known of the others.
+    pub(crate) fn add_pattern(&self, place: &Place, canvas: &mut Canvas) -> Arc<Entry> {
+        let (pattern, window) = (place.rule.language(), place.rule.length.after(place.chars));
+        let longest = match place.lexicon {
+            Some((whitespace, lexicon)) => {
+                self.syntax(whitespace).lexicons[usize::from(lexicon)].longest
+            }
+            None => self.longest as u32,
+        };
+        // Most lengths lie so far off that one entry serves them all.
+        let is_far =
+            |needed: u64| window.is_open() || u64::from(window.max) >= u64::from(longest) + needed;
+        let ignores_min = window.min <= (place.partial == Partial::None).into()
+            || pattern.is_always_endless()
+                && is_far(u64::from(window.min) + pattern.state_count() as u64);
+        let sure = window.max.saturating_sub(pattern.farthest());
+        if ignores_min && is_far(pattern.farthest().into()) {
+            return add(self.entry(place, Bounds::ANY), canvas);
+        }
+        let can_cut = ignores_min
+            && place.has_whole_tokens()
+            && place.partial == Partial::None
+            && place.spelling == Spelling::Shortest;
+        if !can_cut || self.content.between(sure, window.max).len() > FEW_BORDERLINE {
+            let max = if is_far(u64::from(window.min) + pattern.state_count() as u64) {
+                Bounds::NO_MAX
+            } else {
+                window.max
+            };
+            return add(
+                self.entry(place, Bounds { min: if ignores_min { 0 } else { window.min }, max }),
+                canvas,
+            );
+        }
+        let (entry, reader) = (self.entry(place, Bounds::ANY), Reader::new(place, true));
+        let is_borderline = |token: u32| u32::from(self.content.chars[token as usize]) > sure;
+        if entry.row.is_empty() {
+            let row = canvas.row();
+            let fits = |&&token: &&u32| !is_borderline(token) || reader.allows(self.text(token));
+            entry.tokens.iter().filter(fits).for_each(|&token| row::set(row, token));
+        } else {
+            canvas.add_both(&entry.row, self.content.at_most(sure));
+            let fits =
+                |&&token: &&u32| row::has(&entry.row, token) && reader.allows(self.text(token));
+            self.content
+                .between(sure, window.max)
+                .iter()
+                .filter(fits)
+                .for_each(|&token| row::set(canvas.row(), token));
+        }
+        entry
+    }
+
+    /// The entry for a place, as if `window` were what is left of the length.
+    pub(crate) fn entry(&self, place: &Place, window: Bounds) -> Arc<Entry> {
+        let Place { rule, state, spelling, lexicon, mut partial, .. } = *place;
+        if rule.pattern.is_none()
+            && (spelling == Spelling::Any || matches!(partial, Partial::Utf8 { .. }))
+        {
+            partial = partial.generic();
+        }
+        let key =
+            Key::Text { pattern: rule.language().id(), state, partial, spelling, window, lexicon };
+        self.cache.get(key, || self.make_entry(place, window != Bounds::ANY))
+    }
+
+    #[inline(never)]
+    fn make_entry(&self, place: &Place, is_bounded: bool) -> Entry {
+        let reader = Reader::new(place, is_bounded);
+        let (mut entry, mut walk) = (Entry::default(), Walk::new(&reader, &self.forest));
+        let lexicon = place
+            .lexicon
+            .map(|(whitespace, lexicon)| (self.syntax(whitespace), usize::from(lexicon)));
+        match lexicon {
+            Some((syntax, lexicon @ 1..)) => {
+                walk = Walk::new(&reader, &syntax.forest);
+                walk.from(syntax.lexicons[lexicon].trie, |_| true);
+            }
+            _ if place.partial != Partial::None => {
+                walk.from(self.all, |_| true);
+                // The closings of a lexicon are read from between two characters.
+                entry.doubtful = std::mem::take(&mut walk.closers).into();
+            }
+            _ => entry.row = classes::add_tokens(self, &reader, &mut walk).unwrap_or_default(),
+        }
+        match (entry.row.is_empty(), walk.tokens.len() >= DENSE && place.has_whole_tokens()) {
+            (false, _) => row::set_all(&mut entry.row, &walk.tokens),
+            (true, true) => entry.row = row::from_tokens(self.text_row.len(), walk.tokens),
+            (true, false) => entry.tokens = walk.tokens.into(),
+        }
+        if let Some((syntax, lexicon)) = lexicon.filter(|_| place.partial == Partial::None) {
+            let (lexicon, unbounded) = (&syntax.lexicons[lexicon], Reader::new(place, false));
+            let accepted = Walk::new(&unbounded, &syntax.forest).accepted(lexicon.closing_trie);
+            if !accepted.is_empty() {
+                entry.closings = row::from_tokens(lexicon.closings.len().div_ceil(32), accepted);
+            }
+        }
+        entry
+    }
+}
+
+fn add(entry: Arc<Entry>, canvas: &mut Canvas) -> Arc<Entry> {
+    if entry.row.is_empty() {
+        canvas.set_all(&entry.tokens)
+    } else {
+        canvas.add(&entry.row)
+    }
+    entry
+}

@@ -1,0 +1,93 @@
+//! Token masks: token `t` is allowed when bit `t % 32` of word `t / 32` is set.
+//!
+//! Invariant: only ids of the vocabulary are ever set. Models pad their logits, so a stray bit would
+//! let the sampler pick a token that does not exist.
+
+/// Allows a token.
+#[inline]
+pub fn set(row: &mut [u32], token: u32) {
+    row[token as usize / 32] |= 1 << (token % 32);
+}
+
+/// Allows or forbids a token.
+#[inline]
+pub fn put(row: &mut [u32], token: u32, is_allowed: bool) {
+    let word = &mut row[token as usize / 32];
+    *word = *word & !(1 << (token % 32)) | u32::from(is_allowed) << (token % 32);
+}
+
+/// Whether a token is allowed.
+#[inline]
+pub fn has(row: &[u32], token: u32) -> bool {
+    row[token as usize / 32] >> (token % 32) & 1 != 0
+}
+
+/// The allowed tokens, in rising order.
+pub fn tokens(row: &[u32]) -> impl Iterator<Item = u32> {
+    (0..).zip(row).flat_map(|(index, &word)| {
+        let rests = std::iter::successors((word != 0).then_some(word), |rest| {
+            Some(rest & (rest - 1)).filter(|&rest| rest != 0)
+        });
+        rests.map(move |rest| index * 32 + rest.trailing_zeros())
+    })
+}
+
+#[inline]
+pub(crate) fn set_all(row: &mut [u32], tokens: &[u32]) {
+    tokens.iter().for_each(|&token| set(row, token));
+}
+
+#[inline]
+pub(crate) fn add(row: &mut [u32], other: &[u32]) {
+    row.iter_mut().zip(other).for_each(|(word, other)| *word |= other);
+}
+
+pub(crate) fn from_tokens(words: usize, tokens: impl IntoIterator<Item = u32>) -> Box<[u32]> {
+    let mut row = vec![0; words].into_boxed_slice();
+    tokens.into_iter().for_each(|token| set(&mut row, token));
+    row
+}
+
+/// The caller's row while it is filled. Its old content is overwritten once, as late as possible, so
+/// that a mask which starts from a stored row costs one copy and no clearing.
+pub(crate) struct Canvas<'r> {
+    row: &'r mut [u32],
+    is_stale: bool,
+}
+
+impl<'r> Canvas<'r> {
+    pub(crate) fn new(row: &'r mut [u32]) -> Self {
+        Self { row, is_stale: true }
+    }
+
+    /// The row as filled so far.
+    #[inline]
+    pub(crate) fn row(&mut self) -> &mut [u32] {
+        if std::mem::take(&mut self.is_stale) {
+            self.row.fill(0);
+        }
+        self.row
+    }
+
+    #[inline]
+    pub(crate) fn set_all(&mut self, tokens: &[u32]) {
+        set_all(self.row(), tokens);
+    }
+
+    #[inline]
+    pub(crate) fn add(&mut self, other: &[u32]) {
+        if std::mem::take(&mut self.is_stale) {
+            self.row.copy_from_slice(other)
+        } else {
+            add(self.row, other)
+        }
+    }
+
+    /// Adds the tokens that both rows allow.
+    pub(crate) fn add_both(&mut self, first: &[u32], second: &[u32]) {
+        let keep = if std::mem::take(&mut self.is_stale) { 0 } else { u32::MAX };
+        for ((word, first), second) in self.row.iter_mut().zip(first).zip(second) {
+            *word = *word & keep | first & second;
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Makes a grammar's costly masks ahead of time.
+
+use maskloom_schema::language::StateId;
+use maskloom_schema::machine::{Automaton, Partial, Spelling};
+use maskloom_schema::{Bounds, Piece, Program, TextRule, Whitespace};
+
+use crate::index::Index;
+use crate::pattern::Place;
+
+/// The most automaton states that are warmed for one grammar, so that it cannot flush the cache.
+const MAX_STATES: usize = 2048;
+
+impl Index {
+    /// Puts the masks of the automaton's patterns, formats and triggers into the cache.
+    pub fn warm(&self, automaton: &Automaton) {
+        let mut rules: Vec<(&TextRule, Option<Whitespace>)> = Vec::new();
+        fn of_program(program: &Program) -> impl Iterator<Item = (&TextRule, Option<Whitespace>)> {
+            program.texts().map(|rule| (rule, Some(program.whitespace())))
+        }
+        match automaton {
+            Automaton::Json(program) => rules.extend(of_program(program)),
+            Automaton::Outline(outline, _) => {
+                for piece in outline.pieces() {
+                    match piece {
+                        Piece::Json(program) => rules.extend(of_program(program)),
+                        Piece::Regex(rule) => rules.push((rule, None)),
+                        Piece::Text(triggers) => drop(self.stoppers(triggers, triggers.start())),
+                    }
+                }
+            }
+        }
+        rules.sort_by_key(|(rule, _)| (rule.language().state_count(), rule.language().id()));
+        rules.dedup_by_key(|(rule, _)| rule.language().id());
+        let states = rules.iter().flat_map(|&(rule, whitespace)| {
+            (0..rule.language().state_count()).map(move |state| (rule, whitespace, state))
+        });
+        for (rule, whitespace, state) in states.take(MAX_STATES) {
+            let (partial, spelling) = match (&rule.pattern, whitespace) {
+                (None, _) => (Partial::Backslash, Spelling::Any),
+                (_, Some(_)) => (Partial::None, Spelling::Shortest),
+                (_, None) => (Partial::None, Spelling::Raw),
+            };
+            let place = Place {
+                rule,
+                state: StateId::new(state),
+                partial,
+                spelling,
+                chars: 0,
+                lexicon: whitespace.map(|whitespace| (whitespace, 0)),
+            };
+            self.entry(&place, Bounds::ANY);
+        }
+    }
+}

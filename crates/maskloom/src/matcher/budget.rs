@@ -1,0 +1,226 @@
+//! The token budget and the thinking budget.
+//!
+//! Invariant: under a budget, the matcher knows a completion that fits, and its first token is
+//! allowed. Nearly always that is the machine's own; where the machine changes its mind for the worse
+//! half-way, the one that was promised is kept.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use maskloom_mask::{Planner, row};
+
+use super::{MatchError, Matcher};
+use crate::grammar::Compiled;
+
+pub(super) struct Budget {
+    /// The most tokens of the whole sequence, the end token included.
+    limit: usize,
+    /// Completions that were promised: the number of tokens before each, and its own.
+    promises: Vec<(usize, Vec<u32>)>,
+    /// The sequences, by length and hash, after which a token was withheld.
+    withheld: Vec<(usize, u64)>,
+    planner: Planner,
+}
+
+impl Budget {
+    pub(super) fn truncate(&mut self, len: usize) {
+        while self.promises.pop_if(|(before, _)| *before > len).is_some() {}
+    }
+}
+
+impl Clone for Budget {
+    fn clone(&self) -> Self {
+        Self {
+            promises: self.promises.clone(),
+            withheld: self.withheld.clone(),
+            planner: Planner::default(),
+            ..*self
+        }
+    }
+}
+
+fn fingerprint(tokens: &[u32]) -> (usize, u64) {
+    let mut hasher = DefaultHasher::new();
+    tokens.hash(&mut hasher);
+    (tokens.len(), hasher.finish())
+}
+
+impl Matcher {
+    /// Promises a complete, valid output within `tokens_left` more tokens, the end token included.
+    ///
+    /// Masks stay as they are until the budget binds. From then on a token is allowed only if a
+    /// known completion still fits after it. Rolling back gives the tokens back.
+    ///
+    /// # Errors
+    /// If no known completion fits. The error gives the number needed, and nothing changes.
+    pub fn set_budget(&mut self, tokens_left: usize) -> Result<(), MatchError> {
+        let limit = self.tokens.len().saturating_add(tokens_left);
+        let mut budget = Box::new(Budget {
+            limit,
+            promises: Vec::new(),
+            withheld: Vec::new(),
+            planner: Planner::default(),
+        });
+        let Compiled { index, automaton, .. } = &*self.grammar;
+        if self.end.is_none()
+            && (tokens_left == 0
+                || Planner::may_bind(index, automaton, &mut self.machine, tokens_left - 1))
+        {
+            let plan = budget.planner.plan(index, automaton, &mut self.machine);
+            let needed =
+                1 + plan.as_ref().map_or(Planner::most_tokens(index).max(tokens_left), Vec::len);
+            if needed > tokens_left {
+                return Err(MatchError::BudgetTooSmall {
+                    needed,
+                    given: tokens_left,
+                    is_lower_bound: plan.is_none(),
+                });
+            }
+        }
+        budget.withheld = self.budget.take().map_or(Vec::new(), |earlier| earlier.withheld);
+        self.budget = Some(budget);
+        Ok(())
+    }
+
+    /// Whether the budget shaped the output: on the way to these tokens, it took a token out of a
+    /// mask or made [`Self::allows`] say no.
+    ///
+    /// A mask may lose tokens that the model would not have picked. A sampler that draws first and
+    /// fills a mask only after a no therefore gets the sharper answer.
+    pub fn budget_shaped(&self) -> bool {
+        let came = |&(len, hash): &(usize, u64)| {
+            self.tokens.get(..len).is_some_and(|tokens| fingerprint(tokens).1 == hash)
+        };
+        self.budget.as_ref().is_some_and(|budget| budget.withheld.iter().any(came))
+    }
+
+    /// Allows `tokens` more tokens of the free text that the output opens with, such as a model's
+    /// reasoning. After those, only its end marker may come.
+    pub fn set_thinking_budget(&mut self, tokens: usize) {
+        self.thinking_limit = self.tokens.len().saturating_add(tokens);
+    }
+
+    #[inline]
+    pub(super) fn has_limits(&mut self) -> bool {
+        self.tokens.len() >= self.thinking_limit || self.tokens_to_spare().is_some()
+    }
+
+    /// If the budget may bind: the tokens that are left for a completion after the next one.
+    #[inline]
+    fn tokens_to_spare(&mut self) -> Option<Option<usize>> {
+        let left = self.budget.as_ref()?.limit.checked_sub(self.tokens.len() + 2);
+        let Compiled { index, automaton, .. } = &*self.grammar;
+        left.is_none_or(|left| Planner::may_bind(index, automaton, &mut self.machine, left))
+            .then_some(left)
+    }
+
+    fn fits(&mut self, left: Option<usize>) -> bool {
+        let Compiled { index, automaton, .. } = &*self.grammar;
+        self.budget.as_mut().zip(left).is_some_and(|(budget, left)| {
+            budget.planner.fits(index, automaton, &mut self.machine, left)
+        })
+    }
+
+    /// The tokens of the completion that is known from here, without an end token.
+    pub(crate) fn known_completion(&mut self) -> Vec<u32> {
+        let Compiled { index, automaton, .. } = &*self.grammar;
+        let plan = match self.budget.as_deref_mut() {
+            Some(Budget { promises, .. })
+                if let Some((_, plan)) =
+                    promises.last().filter(|(before, _)| *before == self.tokens.len()) =>
+            {
+                Some(plan.clone())
+            }
+            Some(budget) => budget.planner.plan(index, automaton, &mut self.machine),
+            None => Planner::default().plan(index, automaton, &mut self.machine),
+        };
+        plan.unwrap_or_default()
+    }
+
+    fn note_withheld(&mut self) {
+        if !self.budget_shaped()
+            && let Some(budget) = &mut self.budget
+        {
+            budget.withheld.push(fingerprint(&self.tokens));
+        }
+    }
+
+    /// Ends the reasoning if its budget is spent.
+    pub(super) fn stop_thinking(&mut self) {
+        if self.tokens.len() >= self.thinking_limit {
+            self.machine.end_text(&self.grammar.automaton, true);
+        }
+    }
+
+    /// Ends free text whose completion would not fit after one more token. Says whether it did.
+    fn stop_text(&mut self, left: Option<usize>) -> bool {
+        let must_stop = self.machine.is_in_text() && !self.fits(left);
+        if must_stop {
+            self.machine.end_text(&self.grammar.automaton, false);
+        }
+        must_stop
+    }
+
+    #[inline(never)]
+    pub(super) fn push_within_limits(&mut self, token: u32) -> bool {
+        let spare = self.tokens_to_spare();
+        self.stop_thinking();
+        let Some(left) = spare else { return self.push(token) };
+        let here = self.machine.save();
+        if !self.push(token) {
+            return false;
+        }
+        self.machine.restore(&here);
+        self.stop_text(left);
+        if self.push(token) && self.fits(left) {
+            return true;
+        }
+        self.machine.restore(&here);
+        let mut plan = self.known_completion();
+        if plan.first() != Some(&token) {
+            self.note_withheld();
+            return false;
+        }
+        plan.remove(0);
+        self.budget.iter_mut().for_each(|budget| {
+            budget.promises.push((self.tokens.len() + 1, std::mem::take(&mut plan)))
+        });
+        self.stop_text(left);
+        self.push(token)
+    }
+
+    #[inline(never)]
+    pub(super) fn fill_within_limits(&mut self, row: &mut [u32]) {
+        let (spare, here) = (self.tokens_to_spare(), self.machine.save());
+        self.stop_thinking();
+        let Some(left) = spare else {
+            self.fill_freely(row);
+            return self.machine.restore(&here);
+        };
+        let promised = self.known_completion().first().copied();
+        let was_stopped = self.stop_text(left);
+        self.fill_freely(row);
+        let unbound = row.to_vec();
+        let grammar = self.grammar.clone();
+        grammar.markers.iter().for_each(|&marker| row::put(row, marker, false));
+        match self.budget.as_mut().zip(left) {
+            Some((budget, left)) => budget.planner.narrow(
+                &grammar.index,
+                &grammar.automaton,
+                &mut self.machine,
+                left,
+                row,
+            ),
+            None => row.fill(0),
+        }
+        for &marker in grammar.markers.iter().filter(|&&marker| row::has(&unbound, marker)) {
+            let before = self.machine.save();
+            row::put(row, marker, self.push(marker) && self.fits(left));
+            self.machine.restore(&before);
+        }
+        promised.into_iter().for_each(|token| row::set(row, token));
+        self.machine.restore(&here);
+        if was_stopped || *row != *unbound {
+            self.note_withheld();
+        }
+    }
+}

@@ -179,7 +179,7 @@ pub(in crate::machine) fn finish_text(
         match spelling {
             Spelling::Any => partial.finish_freely(out),
             _ if partial != Partial::None => {
-                drop(write_next(rule, state, chars, partial, spelling, out))
+                write_next(rule, state, chars, partial, spelling, out);
             }
             _ => {}
         }

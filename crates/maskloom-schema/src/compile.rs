@@ -14,7 +14,7 @@ use crate::outline::{self, Format};
 use crate::patterns::{Pattern, Patterns};
 use crate::program::{self, Program, TextRule};
 use crate::read::{self, Reader};
-use crate::subset::subset;
+use crate::subset::rewrite;
 use crate::work::Work;
 
 /// With `strict = false`, how often a schema may run out of work before it is refused after all.
@@ -96,10 +96,11 @@ impl<'o> Compilation<'o> {
         if self.options.reading == Reading::AsSent {
             return self.read_and_build(&document);
         }
-        let (rewritten, dropped) = subset(text)?;
-        self.notes.extend(dropped);
-        self.read_and_build(&Document::parse(&rewritten)?)
-            .map_err(|error| error.within("the subset reading"))
+        let mut subset = rewrite(document.root())?;
+        self.notes.append(&mut subset.notes);
+        Document::parse(&subset.text)
+            .and_then(|rewritten| self.read_and_build(&rewritten))
+            .map_err(|error| subset.relocate(error))
     }
 
     fn read_and_build(&mut self, document: &Document) -> Result<Program, SchemaError> {

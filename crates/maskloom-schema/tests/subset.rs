@@ -1,6 +1,6 @@
 //! The subset reading, row by row.
 
-use maskloom_schema::{ErrorKind, NoteKind, subset};
+use maskloom_schema::{ErrorKind, NoteKind, Options, Reading, compile, subset};
 use serde_json::{Map, Value, json};
 
 /// The reading and the pointers of its notes.
@@ -177,6 +177,7 @@ fn faults_and_limits_name_their_place() {
     let copies = vec![json!({"$ref": "#/$defs/big", "minLength": 1}); 100];
     let big = json!({"anyOf": copies, "$defs": {"big": {"pattern": "a".repeat(1 << 20)}}});
     for (schema, kind, pointer) in [
+        (json!({"name": "n", "schema": {}}), ErrorKind::Invalid, "/schema"),
         (json!({"items": 3}), ErrorKind::Invalid, "/items"),
         (json!({"allOf": {}}), ErrorKind::Invalid, "/allOf"),
         (json!({"$ref": 1}), ErrorKind::Invalid, "/$ref"),
@@ -186,4 +187,13 @@ fn faults_and_limits_name_their_place() {
         let error = subset(&schema.to_string()).unwrap_err();
         assert_eq!((error.kind(), error.pointer()), (kind, pointer));
     }
+}
+
+#[test]
+fn a_refusal_points_into_the_schema_as_sent() {
+    let schema =
+        r##"{"oneOf": [{"$ref": "#/$defs/a"}], "$defs": {"a": {"allOf": [{"pattern": "("}]}}}"##;
+    let options = Options { reading: Reading::Subset, ..Options::default() };
+    let error = compile::check(schema, &options).unwrap_err();
+    assert_eq!((error.pointer(), error.offset()), ("/$defs/a/allOf/0/pattern", schema.find("\"(")));
 }

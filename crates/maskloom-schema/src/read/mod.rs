@@ -23,7 +23,7 @@ use dialect::{Keyword, Keywords};
 pub(crate) use resolve::Place;
 use resolve::{Resolver, Resource, Target};
 pub(crate) use scalar::pattern_error_kind;
-pub(crate) use wrapper::check_root;
+pub use wrapper::check_root;
 
 /// A keyword that is refused.
 #[derive(Debug)]

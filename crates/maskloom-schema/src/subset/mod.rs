@@ -13,6 +13,7 @@ use foldhash::HashMap;
 
 use crate::error::{ErrorKind, Note, NoteKind, SchemaError};
 use crate::json::{Document, Json, MAX_BYTES, Type};
+use crate::read::check_root;
 use definitions::{Definitions, Scope};
 use merge::{Keyword, Merged, Merger};
 
@@ -29,33 +30,49 @@ use merge::{Keyword, Merged, Merger};
 /// is recursive.
 pub fn subset(schema: &str) -> Result<(String, Vec<Note>), SchemaError> {
     let document = Document::parse(schema)?;
+    check_root(document.root())?;
     let rewritten = rewrite(document.root())?;
     Ok((rewritten.text, rewritten.notes))
 }
 
 /// A schema's subset reading.
-pub(crate) struct Rewritten {
+pub(crate) struct Rewritten<'d> {
     pub text: String,
     pub notes: Vec<Note>,
+    /// Where each schema and each keyword's value starts in the text, and what it was made from.
+    origins: Vec<(usize, Json<'d>)>,
 }
 
-pub(crate) fn rewrite(root: Json<'_>) -> Result<Rewritten, SchemaError> {
+impl Rewritten<'_> {
+    /// Moves an error in the rewritten text to its place in the text that the caller has.
+    pub fn relocate(&self, error: SchemaError) -> SchemaError {
+        let offset = error.offset().unwrap_or(0);
+        match self.origins.iter().rfind(|(start, _)| *start <= offset) {
+            Some((_, origin)) => origin.error(error.kind(), error.message()),
+            None => error,
+        }
+    }
+}
+
+pub(crate) fn rewrite(root: Json<'_>) -> Result<Rewritten<'_>, SchemaError> {
     let definitions = Definitions::new(root);
     let mut writer = Writer {
         merger: Merger::new(&definitions),
         text: String::new(),
+        origins: vec![(0, root)],
         shared: Vec::new(),
         places: HashMap::default(),
     };
     writer.root(root)?;
     let mut report = Report { drops: writer.merger.into_drops(), notes: Vec::new(), bytes: 0 };
     report.walk(root, &mut root.pointer())?;
-    Ok(Rewritten { text: writer.text, notes: report.notes })
+    Ok(Rewritten { text: writer.text, notes: report.notes, origins: writer.origins })
 }
 
 struct Writer<'a, 'd> {
     merger: Merger<'a, 'd>,
     text: String,
+    origins: Vec<(usize, Json<'d>)>,
     /// The schemas to write under `$defs`, each named by its place here.
     shared: Vec<(Json<'d>, Scope)>,
     places: HashMap<(u32, Scope), usize>,
@@ -74,6 +91,7 @@ impl<'d> Writer<'_, 'd> {
         let mut place = 0;
         while let Some(&(schema, scope)) = self.shared.get(place) {
             self.key(&place.to_string());
+            self.origins.push((self.text.len(), schema));
             let merged = self.merger.merge(schema, scope)?;
             self.keywords(&merged)?;
             place += 1;
@@ -85,6 +103,7 @@ impl<'d> Writer<'_, 'd> {
     /// Whatever takes keywords from a definition goes under `$defs`, which keeps both the depth of
     /// this recursion and that of the output within the depth of the input.
     fn schema(&mut self, schema: Json<'d>, scope: Scope) -> Result<(), SchemaError> {
+        self.origins.push((self.text.len(), schema));
         let merged = self.merger.merge(schema, scope)?;
         if !merged.inlines {
             return self.keywords(&merged);
@@ -122,6 +141,7 @@ impl<'d> Writer<'_, 'd> {
 
     fn value(&mut self, keyword: &Keyword<'d>) -> Result<(), SchemaError> {
         let &Keyword { name, source, scope } = keyword;
+        self.origins.push((self.text.len(), source));
         match (name, source.kind()) {
             _ if keyword.is_stand_in() => self.text.push_str(r#""object""#),
             ("properties", Type::Object) => {

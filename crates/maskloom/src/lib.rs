@@ -24,12 +24,16 @@
 
 mod batch;
 mod compiler;
+mod forms;
 mod grammar;
 mod matcher;
 mod sampler;
+mod structural_tag;
+mod tools;
 
 pub use batch::fill_masks;
 pub use compiler::Compiler;
+pub use forms::reasoning;
 pub use grammar::Grammar;
 pub use maskloom_mask::{Logit, MaskTooShort, Token, Vocabulary, VocabularyError, apply_mask};
 pub use maskloom_schema::compile::check;
@@ -39,3 +43,5 @@ pub use maskloom_schema::{
 };
 pub use matcher::{MatchError, Matcher};
 pub use sampler::Sampler;
+pub use structural_tag::structural_tag;
+pub use tools::{Tool, ToolChoice, ToolStyle, tool_calls};

@@ -1,0 +1,48 @@
+//! Small combinations of [`Format`], shared by tool calls, structural tags and reasoning.
+
+use crate::Format;
+
+/// Free text up to `end_marker`, the marker, then `answer`: the output of a reasoning model.
+///
+/// The marker may be the name of a special token, or text that is cut into tokens in any way.
+/// [`Matcher::set_thinking_budget`](crate::Matcher::set_thinking_budget) forces it.
+pub fn reasoning(end_marker: &str, answer: Format) -> Format {
+    let thoughts = Format::Text { until: vec![end_marker.to_owned()] };
+    Format::Sequence(vec![thoughts, literal(end_marker), answer])
+}
+
+pub(crate) fn literal(text: &str) -> Format {
+    Format::Literal(text.to_owned())
+}
+
+pub(crate) fn repeat(item: Format, min: u32, max: Option<u32>) -> Format {
+    Format::Repeat { item: Box::new(item), min, max }
+}
+
+pub(crate) fn optional(item: Format) -> Format {
+    repeat(item, 0, Some(1))
+}
+
+/// One or more of `item`, with `separator` between them.
+pub(crate) fn separated(item: Format, separator: &str) -> Format {
+    if separator.is_empty() {
+        return repeat(item, 1, None);
+    }
+    let later = Format::Sequence(vec![literal(separator), item.clone()]);
+    Format::Sequence(vec![item, repeat(later, 0, None)])
+}
+
+/// Free text, which `item` may end.
+pub(crate) fn text_then(until: Vec<String>, item: Format) -> Format {
+    Format::Sequence(vec![Format::Text { until }, optional(item)])
+}
+
+/// `item` at least `min` times, each followed by free text.
+pub(crate) fn each_then_text(item: Format, until: Vec<String>, min: u32) -> Format {
+    repeat(Format::Sequence(vec![item, Format::Text { until }]), min, None)
+}
+
+/// Free text with any number of `item` in it.
+pub(crate) fn text_with(until: Vec<String>, item: Format) -> Format {
+    Format::Sequence(vec![Format::Text { until: until.clone() }, each_then_text(item, until, 0)])
+}

@@ -1,0 +1,192 @@
+//! Tool calls as the chat templates of the common model families write them.
+//!
+//! Invariant: free text never holds a trigger, so whatever a server's parser takes for a call
+//! names a known tool and has arguments that follow that tool's schema.
+
+use std::collections::HashSet;
+
+use maskloom_schema::json::{Document, Type};
+
+use crate::forms::{literal, optional, separated, text_then, text_with};
+use crate::{ErrorKind, Format, SchemaError};
+
+/// How a model family writes a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ToolStyle {
+    /// Hermes, Qwen 2.5 and Qwen 3: `<tool_call>\n{"name": "f", "arguments": {…}}\n</tool_call>`,
+    /// one after another on new lines.
+    Hermes,
+    /// Llama 3.1 to 3.3: `{"name": "f", "parameters": {…}}`, joined by `; ` and perhaps after
+    /// `<|python_tag|>`.
+    Llama3,
+    /// Mistral before tokenizer version 11: `[TOOL_CALLS][{"name": "f", "arguments": {…}}, …]`.
+    Mistral,
+    /// Mistral since tokenizer version 11: `[TOOL_CALLS]f[ARGS]{…}` for each call.
+    MistralArgs,
+}
+
+/// A function that the model may call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tool {
+    /// Its name. It may hold no control character and none of `"`, `\`, `<`, `[` and `{`.
+    pub name: String,
+    /// The JSON Schema of its arguments, as text. If empty, they are any object.
+    pub parameters: String,
+}
+
+/// Whether the model must call a tool.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ToolChoice {
+    /// Free text, and no call.
+    None,
+    /// Free text, in which a trigger starts a call.
+    Auto,
+    /// At least one call, and no text.
+    Required,
+    /// One call of this tool, and no text.
+    Named(String),
+}
+
+/// The text around and between calls.
+struct Syntax {
+    triggers: &'static [&'static str],
+    before_name: &'static str,
+    before_arguments: &'static str,
+    after_arguments: &'static str,
+    separator: &'static str,
+}
+
+impl ToolStyle {
+    /// The texts that end free text and start a call.
+    pub fn triggers(self) -> &'static [&'static str] {
+        self.syntax().triggers
+    }
+
+    fn syntax(self) -> Syntax {
+        match self {
+            Self::Hermes => Syntax {
+                triggers: &["<tool_call>"],
+                before_name: "<tool_call>\n{\"name\": \"",
+                before_arguments: "\", \"arguments\": ",
+                after_arguments: "}\n</tool_call>",
+                separator: "\n",
+            },
+            Self::Llama3 => Syntax {
+                triggers: &["<|python_tag|>", "{\"name\":"],
+                before_name: "{\"name\": \"",
+                before_arguments: "\", \"parameters\": ",
+                after_arguments: "}",
+                separator: "; ",
+            },
+            Self::Mistral => Syntax {
+                triggers: &["[TOOL_CALLS]"],
+                before_name: "{\"name\": \"",
+                before_arguments: "\", \"arguments\": ",
+                after_arguments: "}",
+                separator: ", ",
+            },
+            Self::MistralArgs => Syntax {
+                triggers: &["[TOOL_CALLS]"],
+                before_name: "[TOOL_CALLS]",
+                before_arguments: "[ARGS]",
+                after_arguments: "",
+                separator: "",
+            },
+        }
+    }
+
+    /// One call, or if `parallel` several, with what this style writes around all of them.
+    fn calls(self, call: Format, parallel: bool) -> Format {
+        let calls = if parallel { separated(call, self.syntax().separator) } else { call };
+        match self {
+            Self::Hermes | Self::MistralArgs => calls,
+            Self::Llama3 => Format::Sequence(vec![optional(literal("<|python_tag|>")), calls]),
+            Self::Mistral => {
+                // SentencePiece puts a space after the marker, and the byte-level Tekken does not.
+                let (marker, space) = (literal("[TOOL_CALLS]"), optional(literal(" ")));
+                Format::Sequence(vec![marker, space, literal("["), calls, literal("]")])
+            }
+        }
+    }
+}
+
+/// The output of a model that may call `tools`; with `parallel`, several in one turn.
+///
+/// Each tool's schema stands alone, so its `$ref`s resolve within it.
+pub fn tool_calls(
+    style: ToolStyle,
+    tools: &[Tool],
+    choice: &ToolChoice,
+    parallel: bool,
+) -> Result<Format, SchemaError> {
+    check_names(tools)?;
+    let is_offered = |tool: &&Tool| match choice {
+        ToolChoice::None => false,
+        ToolChoice::Auto | ToolChoice::Required => true,
+        ToolChoice::Named(name) => tool.name == *name,
+    };
+    let offered: Vec<_> = tools.iter().filter(is_offered).collect();
+    let until = style.triggers().iter().map(|&trigger| trigger.to_owned()).collect();
+    if offered.is_empty() {
+        return match choice {
+            ToolChoice::None | ToolChoice::Auto => Ok(Format::Text { until }),
+            ToolChoice::Required => Err(invalid("a call is required, but there are no tools")),
+            ToolChoice::Named(name) => Err(invalid(format!("there is no tool named {name:?}"))),
+        };
+    }
+    let call = any_call(&style.syntax(), &offered)?;
+    Ok(match choice {
+        // Only Hermes closes each call with a tag, so only its parsers find calls among text.
+        ToolChoice::Auto if parallel && style == ToolStyle::Hermes => text_with(until, call),
+        ToolChoice::Auto => text_then(until, style.calls(call, parallel)),
+        _ => style.calls(call, parallel && *choice == ToolChoice::Required),
+    })
+}
+
+fn any_call(syntax: &Syntax, tools: &[&Tool]) -> Result<Format, SchemaError> {
+    let call = |tool: &&Tool| {
+        let arguments = arguments(&tool.parameters).map_err(|error| {
+            let message = format!("in the tool {:?}: {}", tool.name, error.message());
+            SchemaError::new(error.kind(), error.pointer(), message)
+        })?;
+        let name = Format::Literal(format!("{}{}", tool.name, syntax.before_arguments));
+        Ok(Format::Sequence(vec![name, Format::Schema(arguments)]))
+    };
+    let calls = Format::Choice(tools.iter().map(call).collect::<Result<_, SchemaError>>()?);
+    Ok(Format::Sequence(vec![literal(syntax.before_name), calls, literal(syntax.after_arguments)]))
+}
+
+/// Every API takes arguments to be an object, so tools' schemas often do not say so.
+fn arguments(parameters: &str) -> Result<String, SchemaError> {
+    let parameters = if matches!(parameters.trim(), "" | "true") { "{}" } else { parameters };
+    let document = Document::parse(parameters)?;
+    let root = document.root();
+    // The added `type` would hide a whole tool definition given in place of its schema.
+    maskloom_schema::check_root(root)?;
+    // A `type` added to a schema that refers to its own root would bind the inner values too.
+    let refers_to_root = root.raw().contains("\"#\"");
+    if root.kind() != Type::Object || root.get("type").is_some() || refers_to_root {
+        return Ok(parameters.to_owned());
+    }
+    let members = &root.raw()[..root.raw().len() - 1];
+    let comma = if root.count() == 0 { "" } else { "," };
+    Ok(format!(r#"{members}{comma}"type":"object"}}"#))
+}
+
+/// A name is written as it is, so it must not end its JSON string or spell a marker.
+fn check_names(tools: &[Tool]) -> Result<(), SchemaError> {
+    let mut seen = HashSet::new();
+    for Tool { name, .. } in tools {
+        if name.is_empty() || name.contains(|c: char| c.is_control() || "\"\\<[{".contains(c)) {
+            let remedy = "use letters, digits, `_`, `-` and `.`";
+            return Err(invalid(format!("a tool cannot be named {name:?}; {remedy}")));
+        } else if !seen.insert(name) {
+            return Err(invalid(format!("two tools are named {name:?}; rename one")));
+        }
+    }
+    Ok(())
+}
+
+fn invalid(message: impl Into<String>) -> SchemaError {
+    SchemaError::new(ErrorKind::Invalid, "", message)
+}

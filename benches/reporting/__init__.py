@@ -1,0 +1,1 @@
+"""Runs maskloom and its peers, and writes what they measured into the docs."""

@@ -4,11 +4,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use maskloom::{Compiler, Grammar, Matcher, Options, Vocabulary};
+use maskloom::{Compiler, Grammar, KeyOrder, Matcher, Options, Vocabulary};
 
 use crate::input::Input;
 use crate::schema::SchemaArgs;
-use crate::terminal::visible;
+use crate::terminal::{tell, visible};
 use crate::vocabulary::VocabularyArgs;
 
 #[derive(clap::Args)]
@@ -26,11 +26,20 @@ pub fn run(args: &Args) -> Result<()> {
     let mut input = Input::read(&args.text_file)?;
     // The last line break, and the kind of line break, are the editor's and not the document's.
     input.text = input.text.trim_end_matches([' ', '\t', '\r', '\n']).replace("\r\n", "\n");
-    let grammar = schema.compile(&Compiler::new(args.vocabulary.load()?))?;
+    let compiler = Compiler::new(args.vocabulary.load()?);
+    let grammar = schema.compile(&compiler)?;
 
     let mut out = BufWriter::new(io::stdout().lock());
     let verdict = trace(&grammar, &input, &mut out);
     out.flush()?;
+    if verdict.is_err() {
+        let reach = |grammar: Grammar| grammar.matcher().check_bytes(input.text.as_bytes());
+        let options = Options { key_order: KeyOrder::Any, ..schema.options };
+        let any_order = compiler.json_schema_with(&schema.input.text, &options);
+        if any_order.is_ok_and(|any_order| reach(any_order) > reach(grammar)) {
+            tell("note: the text gets further with `--key-order any`");
+        }
+    }
     verdict
 }
 

@@ -141,9 +141,12 @@ fn trace_says_where_and_why_a_text_is_stopped() {
         .with("turned.json", r#"{"age": 36, "name": "Ada"}"#);
     let run = folder.run("trace --schema person.json old.json");
     run.fails_with("old.json:2:10: `1` is not allowed here; expected ");
-    assert!(run.out.ends_with("`151`  <- stopped\n"), "{run:?}");
+    assert!(run.out.ends_with("`151`  <- stopped\n") && !run.err.contains("note"), "{run:?}");
     folder.run("trace --schema person.json short.json").fails_with("1:15: the text ends too early");
-    folder.run("trace --schema person.json turned.json").fails_with("turned.json:1:3: ");
+    folder
+        .run("trace --schema person.json turned.json")
+        .fails_with("turned.json:1:3: ")
+        .fails_with("gets further with `--key-order any`");
     folder.run("trace --schema person.json turned.json --key-order any").succeeds_with("ok: ");
 }
 

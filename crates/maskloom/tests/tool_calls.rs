@@ -254,7 +254,12 @@ fn structural_tags_are_refused_by_name() {
     let tag = json!({"begin": "<a>", "content": text, "end": "</a>"});
     for (format, kind, pointer, name) in [
         (json!({"type": "grammar", "grammar": "a"}), Unsupported, "", "`grammar`"),
-        (json!({"type": "json_schema", "style": "qwen_xml"}), Unsupported, "/style", "qwen_xml"),
+        (
+            json!({"type": "json_schema", "excludes": ["a"], "style": "qwen_xml"}),
+            Unsupported,
+            "/style",
+            "qwen_xml",
+        ),
         (json!({"type": "json_schema", "excludes": ["a"]}), Unsupported, "/excludes", "`excludes`"),
         (json!({"type": "any_text", "max_tokens": 0}), Unsupported, "/max_tokens", "`max_tokens`"),
         (json!({"type": "token", "token": 7}), Unsupported, "/token", "by its id"),

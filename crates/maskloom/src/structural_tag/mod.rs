@@ -52,7 +52,7 @@ impl Reader {
             "const_string" => literal(string(only("value")?)?),
             "token" => literal(marker(only("token")?)?),
             "regex" => Format::Regex(string(only("pattern")?)?.to_owned()),
-            "json_schema" => json_schema(fields(&["json_schema", "style", "any_order"])?)?,
+            "json_schema" => json_schema(value)?,
             "any_text" | "any_tokens" => {
                 let excludes = if kind == "any_text" { "excludes" } else { "exclude_tokens" };
                 let until = fields(&[excludes])?.markers(excludes)?;
@@ -169,7 +169,10 @@ impl Reader {
             let (trigger, content) = match rule.items().collect::<Vec<_>>()[..] {
                 [trigger, content] if trigger.as_str() != Some("") => (marker(trigger)?, content),
                 _ => {
-                    return Err(invalid(rule, "expected a trigger that is not empty, and a format"));
+                    return Err(invalid(
+                        rule,
+                        "expected a trigger that is not empty, and a format",
+                    ));
                 }
             };
             until.push(trigger.to_owned());
@@ -206,13 +209,13 @@ fn triggered(tag: Format, until: Vec<String>, fields: Fields<'_>) -> Result<Form
     })
 }
 
-fn json_schema(fields: Fields<'_>) -> Result<Format> {
-    match fields.get("style") {
-        Some(style) if string(style)? != "json" => {
-            Err(unsupported(style, &format!("the style {}", style.raw()), "use \"json\""))
-        }
-        _ => Ok(schema(fields.get("json_schema"))),
+/// The style is judged first: other styles set fields of their own, whose refusal would mislead.
+fn json_schema(value: Json<'_>) -> Result<Format> {
+    let style = value.get("style").filter(|style| style.kind() != Type::Null);
+    if let Some(style) = style.filter(|style| style.as_str() != Some("json")) {
+        return Err(unsupported(style, &format!("the style {}", style.raw()), "use \"json\""));
     }
+    Ok(schema(Fields::new(value, &["json_schema", "style", "any_order"])?.get("json_schema")))
 }
 
 /// A schema may come as a string of JSON, and SGLang sends none for a tool without parameters.

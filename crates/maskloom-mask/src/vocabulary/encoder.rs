@@ -79,7 +79,7 @@ fn for_continuations(text: &str) -> Option<Tokenizer> {
     tokenizer.with_normalizer(normalizer).ok()?;
     tokenizer.with_pre_tokenizer(pre_tokenizer).with_padding(None).with_truncation(None).ok()?;
     tokenizer.set_encode_special_tokens(true);
-    Some(tokenizer.into())
+    Some(tokenizer)
 }
 
 /// Switches off each of the three ways in which a stage adds a leading space.

@@ -14,7 +14,7 @@ const FORMATS: &[&str] = &["date", "time", "date-time", "ipv4", "ipv6", "uuid", 
 
 const ATOMS: &[&str] = &[
     "a", "b", "a", "b", "c", "é", "😀", "0", ".", "[ab]", "[^a]", "[a-c0-9]", r"\d", r"\w", r"\s",
-    r"\W", r"\p{L}", "\"", r"\\", r"\n",
+    r"\W", r"\p{Zs}", "\"", r"\\", r"\n",
 ];
 
 /// The drafts, oldest first, and last the absence of `$schema`.

@@ -49,7 +49,10 @@ impl Oracle {
             let only = only.build(&json!({ "format": name })).expect("a standard format");
             options = options.with_format(name, move |text: &str| only.is_valid(&text.into()));
         }
-        let value = with_nullable_spelled_out(schema).with_numbers(plain_number).to_value();
+        let mut respelled = schema.with_numbers(plain_number);
+        respelled.edit(&mut spell_out_nullable);
+        respelled.edit(&mut respell_patterns);
+        let value = respelled.to_value();
         // Without `$schema`, older spellings such as an array of `items` are still read.
         let older: &[_] = match schema.get("$schema") {
             Some(_) => &[],
@@ -80,9 +83,13 @@ impl Oracle {
         }
     }
 
-    /// Whether a verdict of valid on this value holds for the exact numbers too.
-    pub fn is_exact_for(&self, value: &Json) -> bool {
-        !self.has_rounded_numbers && !has_rounded_numbers(value)
+    /// Whether the engine must allow this value if it is judged valid: no number is rounded by
+    /// the validator, or is too long to spell.
+    pub fn can_vouch_for(&self, value: &Json) -> bool {
+        let is_long = |node: &&Json| matches!(node, Json::Number(n) if plain_number(n).len() > 32);
+        !self.has_rounded_numbers
+            && !has_rounded_numbers(value)
+            && !value.nodes().iter().any(is_long)
     }
 }
 
@@ -96,20 +103,42 @@ fn repeats_a_key(node: &Json) -> bool {
 }
 
 /// OpenAPI's `nullable: true` adds `null` to the `type` beside it.
-fn with_nullable_spelled_out(schema: &Json) -> Json {
-    let (mut schema, null) = (schema.clone(), Json::String("null".to_owned()));
-    schema.edit(&mut |node| {
-        let nullable = node.get("nullable") == Some(&Json::Bool(true));
-        let Json::Object(members) = node else { return };
-        for (_, types) in members.iter_mut().filter(|(key, _)| nullable && key == "type") {
-            match types {
-                Json::Array(names) if !names.contains(&null) => names.push(null.clone()),
-                Json::String(name) if name != "null" => {
-                    *types = Json::Array(vec![types.clone(), null.clone()]);
-                }
-                _ => {}
-            }
+fn spell_out_nullable(node: &mut Json) {
+    let nullable = node.get("nullable") == Some(&Json::Bool(true));
+    let Json::Object(members) = node else { return };
+    for (_, types) in members.iter_mut().filter(|(key, _)| nullable && key == "type") {
+        let null = Json::String("null".to_owned());
+        match types {
+            Json::Array(names) if !names.contains(&null) => names.push(null),
+            Json::String(name) if name != "null" => *types = Json::Array(vec![types.clone(), null]),
+            _ => {}
         }
-    });
-    schema
+    }
+}
+
+fn respell_patterns(node: &mut Json) {
+    let Json::Object(members) = node else { return };
+    for (key, value) in members {
+        match (key.as_str(), value) {
+            ("pattern", Json::String(pattern)) => *pattern = with_ascii_boundaries(pattern),
+            ("patternProperties", Json::Object(classes)) => {
+                classes.iter_mut().for_each(|(key, _)| *key = with_ascii_boundaries(key));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The validator's `\b` takes every letter for a word character, and ECMA-262's only ASCII ones.
+fn with_ascii_boundaries(pattern: &str) -> String {
+    let (mut respelled, mut in_class, mut characters) = (String::new(), false, pattern.chars());
+    while let Some(character) = characters.next() {
+        match (character, (character == '\\').then(|| characters.next()).flatten()) {
+            (_, Some('b')) if !in_class => respelled += r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))",
+            (_, Some('B')) if !in_class => respelled += r"(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))",
+            (_, escaped) => respelled.extend([character].into_iter().chain(escaped)),
+        }
+        in_class = character == '[' || in_class && character != ']';
+    }
+    respelled
 }

@@ -73,7 +73,7 @@ impl Trial<'_> {
         if let Some(oracle) = oracle.filter(|_| error.kind() == ErrorKind::Unsatisfiable) {
             let is_valid = |value: &&Json| {
                 let verdict = oracle.judge(value.to_string().as_bytes());
-                matches!(verdict, Verdict::Valid) && oracle.is_exact_for(value)
+                matches!(verdict, Verdict::Valid) && oracle.can_vouch_for(value)
             };
             if let Some(witness) = values.iter().find(is_valid) {
                 return Err(Fault::Refused.on(witness.to_string(), error));
@@ -154,7 +154,7 @@ impl<'a> Subject<'a> {
         }
         let text = plain.spell(layout);
         let accepted = self.probe(text.as_bytes())?;
-        let Some(oracle) = self.oracle.as_ref().filter(|oracle| oracle.is_exact_for(value)) else {
+        let Some(oracle) = self.oracle.as_ref().filter(|oracle| oracle.can_vouch_for(value)) else {
             return Ok(());
         };
         if !matches!(oracle.judge(text.as_bytes()), Verdict::Valid) {

@@ -2,9 +2,13 @@
 
 mod bench;
 mod check;
+#[cfg(feature = "model")]
+mod generate;
 mod input;
 mod sample;
 mod schema;
+#[cfg(feature = "model")]
+mod serve;
 mod subset;
 mod terminal;
 mod trace;
@@ -25,6 +29,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Have a model write JSON that follows a schema
+    #[cfg(feature = "model")]
+    Generate(generate::Args),
+    /// Serve the OpenAI and Anthropic structured-output APIs from a local model
+    #[cfg(feature = "model")]
+    Serve(serve::Args),
     /// Say whether a schema can be enforced, and list what is only an annotation
     Check(check::Args),
     /// Show each token of a text with the number allowed there, and where the text is stopped
@@ -39,6 +49,10 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        #[cfg(feature = "model")]
+        Command::Generate(args) => generate::run(&args),
+        #[cfg(feature = "model")]
+        Command::Serve(args) => serve::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Trace(args) => trace::run(&args),
         Command::Sample(args) => sample::run(&args),

@@ -36,15 +36,13 @@ impl Steering {
     /// nothing else may come. `choose` may follow once this returns none.
     pub(crate) fn forced(&mut self, jump_forward: bool) -> Result<Vec<u32>, RunError> {
         let mut tokens = if jump_forward { self.free.forced_tokens() } else { Vec::new() };
+        let fitting = self.budgeted.check_draft(&tokens);
+        self.shaped |= fitting < tokens.len();
+        tokens.truncate(fitting);
         if tokens.is_empty() {
             self.free.fill_mask(&mut self.mask)?;
             if jump_forward && self.free.is_complete() && self.allowed() <= self.end_tokens.len() {
                 tokens.extend(self.end_tokens.first());
-            }
-        } else {
-            tokens.truncate(self.budgeted.check_draft(&tokens));
-            if tokens.is_empty() {
-                self.free.fill_mask(&mut self.mask)?;
             }
         }
         tokens.iter().try_for_each(|&token| self.accept(token))?;

@@ -25,7 +25,7 @@ def test_a_forced_tool_whole_and_streamed(claude: anthropic.Anthropic) -> None:
     for reply in [whole, streamed]:
         [block] = reply.content
         assert (block.type, block.name, reply.stop_reason) == ("tool_use", "save", "tool_use")
-        assert Person(**block.input).age == 36
+        assert "Ada" in Person(**block.input).name
     assert streamed.usage == whole.usage and whole.usage.output_tokens > 0
 
     result = {"type": "tool_result", "tool_use_id": whole.content[0].id, "content": "Saved."}

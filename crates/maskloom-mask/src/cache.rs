@@ -11,6 +11,7 @@ use maskloom_schema::{Bounds, Whitespace};
 use quick_cache::Weighter;
 
 use crate::index::content::Symbols;
+use crate::pattern::Moves;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
@@ -23,6 +24,8 @@ pub(crate) enum Key {
         window: Bounds,
         lexicon: Option<(Whitespace, u16)>,
     },
+    /// The moves of this pattern.
+    Moves(u64),
     /// The plain tokens that start with one of these symbols.
     First(Symbols),
     /// Those that hold one later.
@@ -41,6 +44,7 @@ pub(crate) struct Entry {
     pub(crate) doubtful: Box<[u32]>,
     /// A bit for each closing of the lexicon whose content the pattern accepts; empty if none is set.
     pub(crate) closings: Box<[u32]>,
+    pub(crate) moves: Option<Box<Moves>>,
 }
 
 #[derive(Clone)]
@@ -56,6 +60,7 @@ impl Weighter<Key, Arc<Entry>> for HeapBytes {
             0
         };
         (OVERHEAD
+            + entry.moves.as_ref().map_or(0, |moves| moves.heap_bytes())
             + triggers
             + 4 * (entry.row.len()
                 + entry.tokens.len()

@@ -32,6 +32,16 @@ pub fn tokens(row: &[u32]) -> impl Iterator<Item = u32> {
     })
 }
 
+/// Calls `visit` with the allowed tokens of a row that has few.
+#[inline]
+pub(crate) fn for_each(row: &[u32], mut visit: impl FnMut(u32)) {
+    for (first, words) in (0..).step_by(8 * 32).zip(row.chunks(8)) {
+        if words.iter().fold(0, |any, word| any | word) != 0 {
+            tokens(words).for_each(|token| visit(first + token));
+        }
+    }
+}
+
 #[inline]
 pub(crate) fn set_all(row: &mut [u32], tokens: &[u32]) {
     tokens.iter().for_each(|&token| set(row, token));

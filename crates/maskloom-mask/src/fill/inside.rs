@@ -4,9 +4,9 @@ use maskloom_schema::language::StateId;
 use maskloom_schema::machine::{Cursor, Known, Partial, Reading, Spelling};
 use maskloom_schema::{Span, TextRule};
 
-use super::Filler;
 use super::outside::{Every, Selection};
-use crate::index::syntax::Lexicon;
+use super::{Filler, Scratch};
+use crate::index::syntax::{Lexicon, Path, Syntax};
 use crate::index::trie::{Forest, NodeId};
 use crate::pattern::Place;
 use crate::row;
@@ -20,113 +20,145 @@ impl<'a> Filler<'a, '_> {
         } else {
             (&self.syntax.forest, lexicon.trie)
         };
-        // Whether text of any content is allowed, which leaves literals nothing to add.
-        let mut is_open = false;
+        // With one text that takes any content and no literal that ends here, all closers are alike.
+        let (mut texts, mut ends_literal, mut is_open) = (0, false, false);
+        let (literals, depth) = (self.cursor.program().literals(), self.cursor.depth());
+        for reading in 0..self.cursor.reading_count() {
+            match self.cursor.reading(reading) {
+                Reading::Text(rule, ..) => {
+                    (texts, is_open) =
+                        (texts + 1, is_open || rule.pattern.is_none() && rule.length.is_open())
+                }
+                Reading::Literals(left) => ends_literal |= literals.can_close(left, depth),
+            }
+        }
+        let mut must_close_at_once = ends_literal || texts > 0;
+        let may_merge = texts == 1
+            && !ends_literal
+            && self.cursor.known_after(self.cursor.known(), b'"') == Known::NONE;
         for reading in 0..self.cursor.reading_count() {
             match self.cursor.reading(reading) {
                 Reading::Text(rule @ TextRule { pattern: None, .. }, _, spelling) => {
-                    is_open |= rule.length.is_open();
-                    self.free_text(reading, rule, spelling, id);
+                    must_close_at_once &= !self.free_text(reading, rule, spelling, id, may_merge)
                 }
                 Reading::Text(rule, state, _) => self.patterned_text(reading, rule, state, id),
-                Reading::Literals(_) => {}
-            }
-        }
-        let (syntax, depth, doubtful) = (self.syntax, self.cursor.depth(), &mut *self.doubtful);
-        // What closes a literal, or anything that has come, is few enough to try.
-        let mut doubt_closings = |closings: &[u32]| {
-            for &closing in closings {
-                doubtful.extend_from_slice(
-                    &syntax.others[lexicon.closings[closing as usize].tokens.range()],
-                );
-            }
-        };
-        for reading in 0..self.cursor.reading_count() {
-            if let Reading::Literals(left) = self.cursor.reading(reading) {
-                let cursor = &self.cursor;
-                if !is_open {
-                    let row = self.canvas.row();
-                    along_literals(
-                        cursor,
-                        forest,
-                        root,
-                        left,
-                        depth,
-                        &|left| cursor.allows_some(reading, left),
-                        &mut |tokens, _| row::set_all(row, tokens),
-                    );
+                Reading::Literals(left) => {
+                    let Self { cursor, scratch, syntax, .. } = self;
+                    if !is_open {
+                        let mut allow = |tokens: &[u32], _| {
+                            tokens.iter().for_each(|&token| scratch.allowed.push(token))
+                        };
+                        along_literals(
+                            cursor,
+                            forest,
+                            root,
+                            left,
+                            depth,
+                            &|left| cursor.allows_some(reading, left),
+                            &mut allow,
+                        );
+                    }
+                    // What closes a literal is few enough to try.
+                    if literals.have_ending(left, &lexicon.closing_ends) {
+                        let mut doubt = |closings: &[u32], is_whole| {
+                            scratch.doubt_closings(
+                                syntax,
+                                lexicon,
+                                if is_whole { closings } else { &[] },
+                            )
+                        };
+                        along_literals(
+                            cursor,
+                            &syntax.forest,
+                            lexicon.closing_trie,
+                            left,
+                            depth,
+                            &|_| true,
+                            &mut doubt,
+                        );
+                    }
                 }
-                let mut visit = |closings: &[u32], is_whole| {
-                    doubt_closings(if is_whole { closings } else { &[] })
-                };
-                along_literals(
-                    cursor,
-                    &syntax.forest,
-                    lexicon.closing_trie,
-                    left,
-                    depth,
-                    &|_| true,
-                    &mut visit,
-                );
             }
         }
-        if self.cursor.is_compared() {
+        if self.cursor.is_compared() && (texts > 0 || self.cursor.has_rivals()) {
+            let Self { cursor, scratch, syntax, .. } = self;
             along_known(
-                &self.cursor,
+                cursor,
                 &syntax.forest,
                 lexicon.closing_trie,
-                self.cursor.known(),
-                &mut doubt_closings,
+                cursor.known(),
+                &mut |closings| scratch.doubt_closings(syntax, lexicon, closings),
             );
             if self.cursor.may_corner(lexicon.longest) {
                 self.doubt_corners(forest, root);
             }
         }
-        if !(lexicon.at_once.own.is_empty() && lexicon.at_once.beyond.is_empty()) {
+        if must_close_at_once && !lexicon.at_once.is_empty() {
             let here = self.cursor.save();
             if self.cursor.step(b'"') {
-                self.arrive(&lexicon.at_once, Every::<true>);
+                self.arrive(&lexicon.at_once, Every);
             }
             self.cursor.restore(&here);
         }
     }
 
+    /// The mask in a free string that nothing else reads. Only its base changes from step to step, so
+    /// what closes the string is worked out once. Says whether the cursor stands in such a string.
     #[inline]
-    fn free_text(&mut self, reading: usize, rule: &TextRule, spelling: Spelling, id: u16) {
+    pub(super) fn inside_free_string(&mut self) -> bool {
+        let Some((serial, window)) = self.cursor.free_string() else { return false };
+        if window.min > 0
+            || window.max
+                < self.syntax.lexicons[0].longest_closing.max(self.index.content.longest_escaped)
+        {
+            return false;
+        }
+        if self.scratch.string == Some(serial) {
+            self.canvas.add(self.index.content.at_most(window.max));
+        } else {
+            self.scratch.clear();
+            self.inside(0);
+            self.scratch.string = Some(serial);
+        }
+        true
+    }
+
+    /// Says whether it covered the tokens that close the string at once too, which it may if `may_merge`.
+    #[inline]
+    fn free_text(
+        &mut self,
+        reading: usize,
+        rule: &TextRule,
+        spelling: Spelling,
+        id: u16,
+        may_merge: bool,
+    ) -> bool {
         let (lexicon, window) =
             (&self.syntax.lexicons[usize::from(id)], rule.length.after(self.cursor.chars()));
         if id == 0 {
             self.canvas.add(self.index.content.at_most(window.max));
-            if spelling == Spelling::Any {
-                let row = self.canvas.row();
-                self.index
-                    .content
-                    .escaped
-                    .iter()
-                    .filter(|&&(_, chars)| u32::from(chars) <= window.max)
-                    .for_each(|&(token, _)| row::set(row, token));
-            }
-        } else {
-            let stays =
-                if spelling == Spelling::Any { lexicon.stays } else { lexicon.stays_shortest };
-            let (tokens, chars) =
-                (&self.syntax.tokens[stays.range()], &self.syntax.tags[stays.range()]);
-            match window.max >= lexicon.longest {
-                true => self.canvas.set_all(tokens),
-                false => (&|chars| chars <= window.max).add(self.canvas.row(), tokens, chars),
+        }
+        let stays = if spelling == Spelling::Any { lexicon.stays } else { lexicon.stays_shortest };
+        match window.max >= lexicon.longest {
+            true => Every.add(&mut self.scratch.allowed, self.syntax, stays),
+            false => {
+                (&|chars| chars <= window.max).add(&mut self.scratch.allowed, self.syntax, stays)
             }
         }
         if window.min <= 1
             && window.max >= lexicon.longest_closing
             && (spelling == Spelling::Any || lexicon.closings_are_shortest)
         {
-            return self.close_later(reading, lexicon, Every::<false>);
+            let merged = lexicon.any.as_ref().filter(|_| may_merge && window.min == 0);
+            self.close_blindly(reading, merged.unwrap_or(&lexicon.later), Every);
+            return merged.is_some();
         }
         let fits = |closing: u32| {
             let closing = &lexicon.closings[closing as usize];
             window.contains(closing.chars) && (closing.is_shortest || spelling == Spelling::Any)
         };
-        self.close_later(reading, lexicon, &fits);
+        self.close_blindly(reading, &lexicon.later, &fits);
+        false
     }
 
     fn patterned_text(&mut self, reading: usize, rule: &TextRule, state: StateId, id: u16) {
@@ -141,7 +173,7 @@ impl<'a> Filler<'a, '_> {
                 row::has(&entry.closings, closing)
                     && window.contains(lexicon.closings[closing as usize].chars)
             };
-            self.close_later(reading, lexicon, &fits);
+            self.close_blindly(reading, &lexicon.later, &fits);
         }
     }
 
@@ -163,14 +195,16 @@ impl<'a> Filler<'a, '_> {
         }
     }
 
-    /// Adds the tokens that first add to a text and then close it, judging what follows only once.
+    /// Adds tokens that close a text with different contents, judging what follows only once.
     #[inline]
-    fn close_later(&mut self, reading: usize, lexicon: &Lexicon, selection: impl Selection) {
-        if !lexicon.closings.is_empty() {
-            let here = self.cursor.save();
+    fn close_blindly(&mut self, reading: usize, tails: &Path, selection: impl Selection) {
+        if !tails.is_empty() {
+            let (here, blind_to) = (self.cursor.save(), self.blind_to);
+            self.blind_to = blind_to.max(self.cursor.compared_within());
             if self.cursor.close_as(reading) {
-                self.arrive(&lexicon.later, selection);
+                self.arrive(tails, selection);
             }
+            self.blind_to = blind_to;
             self.cursor.restore(&here);
         }
     }
@@ -179,7 +213,7 @@ impl<'a> Filler<'a, '_> {
     #[cold]
     fn doubt_corners(&mut self, forest: &Forest, root: NodeId) {
         along_marked(&self.cursor, forest, root, &mut |tokens| {
-            self.doubtful.extend_from_slice(tokens)
+            self.scratch.doubtful.extend_from_slice(tokens)
         });
     }
 
@@ -191,7 +225,7 @@ impl<'a> Filler<'a, '_> {
                 let entry = self
                     .index
                     .add_pattern(&self.place(rule, state, partial, spelling, 0), self.canvas);
-                self.doubtful.extend_from_slice(&entry.doubtful);
+                self.scratch.doubtful.extend_from_slice(&entry.doubtful);
             }
         }
         self.doubt_corners(forest, root);
@@ -200,10 +234,20 @@ impl<'a> Filler<'a, '_> {
                 let rests = left.range().map(|literal| {
                     &self.cursor.program().literals().get(literal)[self.cursor.depth() as usize..]
                 });
-                rests
-                    .filter_map(|rest| forest.descend(root, rest))
-                    .for_each(|closed| self.doubtful.extend_from_slice(forest.subtree(closed)));
+                rests.filter_map(|rest| forest.descend(root, rest)).for_each(|closed| {
+                    self.scratch.doubtful.extend_from_slice(forest.subtree(closed))
+                });
             }
+        }
+    }
+}
+
+impl Scratch {
+    fn doubt_closings(&mut self, syntax: &Syntax, lexicon: &Lexicon, closings: &[u32]) {
+        for &closing in closings {
+            self.doubtful.extend_from_slice(
+                &syntax.others[lexicon.closings[closing as usize].tokens.range()],
+            );
         }
     }
 }
@@ -238,7 +282,7 @@ fn along_literals(
             && is_wanted(branch)
             && let Some(child) = forest.child(node, byte)
         {
-            visit(forest.values(child), true);
+            visit(forest.values(child), literals.can_close(branch, depth + 1));
             along_literals(cursor, forest, child, branch, depth + 1, is_wanted, visit);
         }
     }

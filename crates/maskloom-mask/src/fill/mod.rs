@@ -20,12 +20,25 @@ pub(crate) use inside::along_marked;
 /// Working memory of one sequence, so that filling allocates nothing.
 #[derive(Debug)]
 pub struct Scratch {
+    /// Tokens to allow on top of the rows that were copied.
+    allowed: Vec<u32>,
     doubtful: Vec<u32>,
+    /// The free string, by its serial number, for which the two lists still hold.
+    string: Option<u32>,
 }
 
 impl Default for Scratch {
     fn default() -> Self {
-        Self { doubtful: Vec::with_capacity(2048) }
+        Self { allowed: Vec::with_capacity(4096), doubtful: Vec::with_capacity(1024), string: None }
+    }
+}
+
+impl Scratch {
+    #[inline]
+    fn clear(&mut self) {
+        self.allowed.clear();
+        self.doubtful.clear();
+        self.string = None;
     }
 }
 
@@ -35,7 +48,10 @@ struct Filler<'a, 'r> {
     syntax: &'a Syntax,
     cursor: Cursor<'a>,
     canvas: &'a mut Canvas<'r>,
-    doubtful: &'a mut Vec<u32>,
+    scratch: &'a mut Scratch,
+    /// After a string was closed without its content: strings down to this nesting may be compared
+    /// with it, so the cursor cannot judge them. Zero otherwise.
+    blind_to: u32,
     /// Whether a token may go on past the end of the value.
     has_sequel: bool,
 }
@@ -43,8 +59,15 @@ struct Filler<'a, 'r> {
 impl Filler<'_, '_> {
     /// Leaves these of the syntax's `others` to the machine.
     fn doubt(&mut self, tokens: Span) {
-        self.doubtful.extend_from_slice(&self.syntax.others[tokens.range()]);
+        self.scratch.doubtful.extend_from_slice(&self.syntax.others[tokens.range()]);
     }
+}
+
+/// Whether a value that something follows has not begun, or is a scalar whose end only the next
+/// byte tells. Few tokens fit there.
+#[inline]
+fn is_narrow(cursor: &Cursor, has_sequel: bool) -> bool {
+    has_sequel && cursor.nesting() == 0 && !matches!(cursor.spot(), Spot::Text(_))
 }
 
 impl Index {
@@ -56,42 +79,58 @@ impl Index {
         scratch: &mut Scratch,
         row: &mut [u32],
     ) {
-        let (mut canvas, doubtful) = (Canvas::new(row), &mut scratch.doubtful);
-        doubtful.clear();
-        if let Some(stoppers) = self.text_stoppers(automaton, machine) {
-            canvas.add(&self.text_row);
-            doubtful.extend_from_slice(&stoppers.tokens);
+        let mut canvas = Canvas::new(row);
+        if machine.branch_count() == 1
+            && let Branch::Json(cursor, has_sequel) = machine.branch(automaton, 0)
+            && !is_narrow(&cursor, has_sequel)
+        {
+            let mut filler = self.filler(cursor, has_sequel, &mut canvas, scratch);
+            if !filler.inside_free_string() {
+                filler.scratch.clear();
+                filler.fill();
+            }
         } else {
-            self.add_branches(automaton, machine, &mut canvas, doubtful);
+            scratch.clear();
+            self.add_branches(automaton, machine, &mut canvas, scratch);
         }
         let row = canvas.row();
-        for &token in &*doubtful {
+        row::set_all(row, &scratch.allowed);
+        for &token in &scratch.doubtful {
             row::put(row, token, machine.allows(automaton, self.text(token)));
         }
     }
 
     #[inline]
+    fn filler<'a, 'r>(
+        &'a self,
+        cursor: Cursor<'a>,
+        has_sequel: bool,
+        canvas: &'a mut Canvas<'r>,
+        scratch: &'a mut Scratch,
+    ) -> Filler<'a, 'r> {
+        let syntax = self.syntax(cursor.program().whitespace());
+        Filler { index: self, syntax, cursor, canvas, scratch, blind_to: 0, has_sequel }
+    }
+
+    #[inline(never)]
     fn add_branches(
         &self,
         automaton: &Automaton,
         machine: &mut Machine,
         canvas: &mut Canvas,
-        doubtful: &mut Vec<u32>,
+        scratch: &mut Scratch,
     ) {
+        if let Some(stoppers) = self.text_stoppers(automaton, machine) {
+            canvas.add(&self.text_row);
+            return scratch.doubtful.extend_from_slice(&stoppers.tokens);
+        }
         let mut narrow = smallvec::SmallVec::<[usize; 16]>::new();
         for branch in 0..machine.branch_count() {
             match machine.branch(automaton, branch) {
-                // Only the next byte tells where a number at the root ends.
-                Branch::Json(cursor, true)
-                    if cursor.nesting() == 0 && !matches!(cursor.spot(), Spot::Text(_)) =>
-                {
-                    narrow.push(branch)
+                Branch::Json(cursor, has_sequel) if !is_narrow(&cursor, has_sequel) => {
+                    self.filler(cursor, has_sequel, canvas, scratch).fill()
                 }
-                Branch::Json(cursor, has_sequel) => {
-                    let syntax = self.syntax(cursor.program().whitespace());
-                    Filler { index: self, syntax, cursor, canvas, doubtful, has_sequel }.fill();
-                }
-                Branch::Regex(rule, state, partial, has_sequel) => {
+                Branch::Regex(rule, state, partial, false) => {
                     let place = Place {
                         rule,
                         state,
@@ -100,13 +139,10 @@ impl Index {
                         spelling: Spelling::Raw,
                         lexicon: None,
                     };
-                    match has_sequel {
-                        false => drop(self.add_pattern(&place, canvas)),
-                        true => narrow.push(branch),
-                    }
+                    self.add_pattern(&place, canvas);
                 }
-                Branch::Literal | Branch::Text(..) => narrow.push(branch),
                 Branch::End => {}
+                _ => narrow.push(branch),
             }
         }
         if !narrow.is_empty() {

@@ -45,6 +45,24 @@ pub(crate) const OTHER: usize = 0;
 /// The symbols that plain tokens are made of.
 pub(crate) const PLAIN: Symbols = Symbols::MAX << 0x20 & !(1 << b'"') & !(1 << b'\\') | 1 << OTHER;
 
+const fn span(first: u8, last: u8) -> Symbols {
+    Symbols::MAX >> (127 - last) & Symbols::MAX << first & PLAIN
+}
+
+/// Sets that patterns mostly take or leave whole, the larger ones first.
+pub(crate) const GROUPS: [Symbols; 10] = [
+    span(b'a', b'z'),
+    span(b'A', b'Z'),
+    span(b'g', b'z'),
+    span(b'G', b'Z'),
+    span(b'0', b'9'),
+    span(b'!', b'*'),
+    span(b';', b'?'),
+    span(b'[', b'^'),
+    span(b'{', 0x7f),
+    span(b'a', b'f'),
+];
+
 /// The members of a set of symbols.
 pub(crate) fn members(symbols: Symbols) -> impl Iterator<Item = usize> {
     let rests = std::iter::successors(Some(symbols), |rest| Some(rest & rest.wrapping_sub(1)));
@@ -60,14 +78,15 @@ pub(crate) struct Content {
     length_rows: Vec<Box<[u32]>>,
     /// By token, for those of `by_length`.
     pub(crate) chars: Vec<u16>,
-    /// The tokens that stay inside only in another spelling, with their characters.
-    pub(crate) escaped: Vec<(u32, u16)>,
+    /// The most characters in a token that stays inside only in another spelling.
+    pub(crate) longest_escaped: u32,
     pub(crate) plain: Box<[u32]>,
-    /// For each symbol: the plain tokens that start with it, and those that hold it later.
+    /// For each symbol: the plain tokens that start with it, and those that hold it later. The
+    /// rows of [`GROUPS`] follow.
     pub(crate) first: Vec<Box<[u32]>>,
     pub(crate) later: Vec<Box<[u32]>>,
-    /// For each symbol: how many plain tokens start with it.
-    weights: [u32; 128],
+    /// For each symbol: how many plain tokens start with it, and how often it comes later.
+    weights: [[u32; 128]; 2],
     /// The characters beyond ASCII, each with a plain token that holds it. Sorted.
     postings: Vec<(char, u32)>,
 }
@@ -85,11 +104,11 @@ impl Content {
             up_to: Vec::new(),
             length_rows: Vec::new(),
             chars: vec![0; vocabulary.len()],
-            escaped: Vec::new(),
+            longest_escaped: 0,
             plain: blank(),
             first: by_symbol(),
             later: by_symbol(),
-            weights: [0; 128],
+            weights: [[0; 128]; 2],
             postings: Vec::new(),
         };
         for (token, bytes) in super::texts(vocabulary) {
@@ -101,7 +120,7 @@ impl Content {
                 None => match Scan::of(bytes) {
                     Some(Scan { chars, is_shortest: true, close: None }) => chars,
                     Some(Scan { chars, close: None, .. }) => {
-                        content.escaped.push((token, chars));
+                        content.longest_escaped = content.longest_escaped.max(chars.into());
                         continue;
                     }
                     _ => continue,
@@ -109,6 +128,13 @@ impl Content {
             };
             content.chars[token as usize] = chars;
             content.by_length.push(token);
+        }
+        for rows in [&mut content.first, &mut content.later] {
+            for group in GROUPS {
+                let mut union = blank();
+                members(group).for_each(|symbol| row::add(&mut union, &rows[symbol]));
+                rows.push(union);
+            }
         }
         content.postings.sort_unstable();
         content.postings.dedup();
@@ -122,7 +148,7 @@ impl Content {
         let mut count = 0;
         for c in text.chars() {
             let symbol = if c.is_ascii() { c as usize } else { OTHER };
-            self.weights[symbol] += u32::from(count == 0);
+            self.weights[usize::from(count > 0)][symbol] += 1;
             row::set(
                 &mut if count == 0 { &mut self.first } else { &mut self.later }[symbol],
                 token,
@@ -171,7 +197,12 @@ impl Content {
 
     /// How many plain tokens start with one of `symbols`.
     pub(crate) fn weight(&self, symbols: Symbols) -> u32 {
-        members(symbols).map(|symbol| self.weights[symbol]).sum()
+        members(symbols).map(|symbol| self.weights[0][symbol]).sum()
+    }
+
+    /// How often one of `symbols` comes later in a plain token.
+    pub(crate) fn later_weight(&self, symbols: Symbols) -> u64 {
+        members(symbols).map(|symbol| u64::from(self.weights[1][symbol])).sum()
     }
 
     /// The plain tokens that hold a character of this range beyond ASCII, each with that character.

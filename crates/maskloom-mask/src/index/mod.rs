@@ -24,6 +24,8 @@ pub struct Index {
     /// All text tokens, and those of them that are not plain.
     pub(crate) all: NodeId,
     pub(crate) irregular: NodeId,
+    /// Those of the latter that stay inside a string: they hold an escape, or part of a character.
+    pub(crate) unfinished: NodeId,
     /// The names of the special tokens that are no end tokens.
     special: NodeId,
     pub(crate) text_row: Box<[u32]>,
@@ -48,14 +50,18 @@ impl Index {
     pub fn new(vocabulary: Vocabulary, cache_bytes: usize) -> Self {
         let (content, mut forest) = (Content::new(&vocabulary), Forest::default());
         let entries = texts(&vocabulary).map(|(token, bytes)| (bytes, token));
+        let irregular = entries.clone().filter(|&(_, token)| !row::has(&content.plain, token));
         let special = vocabulary
             .special_tokens()
             .filter(|(token, _)| !vocabulary.end_tokens().contains(token));
         let opens = |bytes: &[u8]| bytes.iter().filter(|byte| b"[{".contains(byte)).count() as u32;
         let index = Self {
             all: forest.add(entries.clone().collect()),
-            irregular: forest.add(
-                entries.clone().filter(|&(_, token)| !row::has(&content.plain, token)).collect(),
+            irregular: forest.add(irregular.clone().collect()),
+            unfinished: forest.add(
+                irregular
+                    .filter(|&(_, token)| row::has(content.at_most(u32::MAX), token))
+                    .collect(),
             ),
             special: forest.add(special.map(|(token, name)| (name.as_bytes(), token)).collect()),
             forest,

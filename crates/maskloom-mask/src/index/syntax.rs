@@ -3,7 +3,7 @@
 //! Whether a token's white space is allowed depends on no schema, so it is settled here and left
 //! out. `,` and `, ` and `,\n` then take one path, which the machine judges once for all of them.
 
-use maskloom_schema::machine::{Events, Gap};
+use maskloom_schema::machine::{ByteSet, Events, Gap};
 use maskloom_schema::{Span, Whitespace};
 
 use super::content::{Content, Scan};
@@ -18,6 +18,8 @@ pub(crate) struct Path {
     /// The last byte, and its kinds.
     pub(crate) byte: u8,
     pub(crate) events: Events,
+    /// The kinds of the children's bytes.
+    pub(crate) next: Events,
     /// After an opening quote: an index into `lexicons`, unless no token goes on or this path is
     /// under [`Lexicon::later`].
     pub(crate) lexicon: Option<u16>,
@@ -28,11 +30,18 @@ pub(crate) struct Path {
     pub(crate) beyond: Span,
 }
 
+impl Path {
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.own.is_empty() && self.beyond.is_empty()
+    }
+}
+
 /// The rests of some tokens, from between two characters of a string.
 #[derive(Default)]
 pub(crate) struct Lexicon {
     /// In `tokens`: those that stay inside, the ones in the shortest spelling first. Their tags are
-    /// their characters. Empty for the whole vocabulary, whose [`Content`] has them as rows.
+    /// their characters. The whole vocabulary has those in the shortest spelling as rows of [`Content`].
     pub(crate) stays: Span,
     pub(crate) stays_shortest: Span,
     /// The same as a trie.
@@ -43,7 +52,11 @@ pub(crate) struct Lexicon {
     pub(crate) at_once: Path,
     /// The same for those that first add to it. Their tags index `closings`.
     pub(crate) later: Path,
+    /// The two together, unless the tokens have passed so many strings that this would multiply paths.
+    pub(crate) any: Option<Path>,
     pub(crate) closings: Vec<Closing>,
+    /// The last bytes of their contents.
+    pub(crate) closing_ends: ByteSet,
     /// The contents of those, to their index.
     pub(crate) closing_trie: NodeId,
     /// The most characters of those.
@@ -119,10 +132,9 @@ impl Rest<'_> {
 
 impl Syntax {
     pub(crate) fn new(vocabulary: &Vocabulary, content: &Content, whitespace: Whitespace) -> Self {
-        let mut builder = Builder { syntax: Self::default(), whitespace };
-        let not_plain = super::texts(vocabulary)
-            .filter(|&(token, bytes)| !row::has(&content.plain, token) && bytes.contains(&b'"'));
-        builder.lexicon(not_plain.collect(), true);
+        let mut builder = Builder { syntax: Self::default(), whitespace, strings: 0 };
+        let is_in_no_row = |&(token, _): &(u32, &[u8])| !row::has(content.at_most(u32::MAX), token);
+        builder.lexicon(super::texts(vocabulary).filter(is_in_no_row).collect());
         builder.syntax.lexicons[0].longest = content.longest();
         let outside: Vec<_> =
             super::texts(vocabulary).filter(|(_, bytes)| may_be_syntax(bytes)).collect();
@@ -190,6 +202,8 @@ fn may_be_syntax(bytes: &[u8]) -> bool {
 struct Builder {
     syntax: Syntax,
     whitespace: Whitespace,
+    /// The strings that the tokens in hand have entered.
+    strings: u32,
 }
 
 impl Builder {
@@ -232,7 +246,7 @@ impl Builder {
                 && let Ok(index) = self.syntax.lexicons.len().try_into()
             {
                 path.lexicon = Some(index);
-                self.lexicon(going.iter().map(|rest| (rest.token, rest.bytes)).collect(), false);
+                self.lexicon(going.iter().map(|rest| (rest.token, rest.bytes)).collect());
             }
             return path;
         }
@@ -243,6 +257,7 @@ impl Builder {
         path.children =
             Span::append(&mut self.syntax.paths, branches.iter().map(|_| Path::default()));
         for (index, branch) in path.children.range().zip(branches) {
+            path.next = path.next | Events::of(branch[0].0);
             self.syntax.paths[index] = self.path(
                 branch[0].0,
                 branch.iter().map(|&(_, rest)| rest).collect(),
@@ -253,7 +268,8 @@ impl Builder {
     }
 
     /// Appends the lexicon of these rests of tokens.
-    fn lexicon(&mut self, rests: Vec<(u32, &[u8])>, is_whole: bool) {
+    fn lexicon(&mut self, rests: Vec<(u32, &[u8])>) {
+        self.strings += 1;
         let index = self.syntax.lexicons.len();
         self.syntax.lexicons.push(Lexicon::default());
         let scanned =
@@ -264,17 +280,13 @@ impl Builder {
             longest: stays.iter().map(|(.., scan)| scan.chars.into()).max().unwrap_or(0),
             ..Lexicon::default()
         };
-        if !is_whole {
-            stays.sort_by_key(|(.., scan)| !scan.is_shortest);
-            lexicon.stays =
-                self.add_tokens(stays.iter().map(|&(token, _, scan)| (token, scan.chars.into())));
-            let shortest = stays.iter().filter(|(.., scan)| scan.is_shortest).count() as u32;
-            lexicon.stays_shortest = Span { end: lexicon.stays.start + shortest, ..lexicon.stays };
-            lexicon.trie = self
-                .syntax
-                .forest
-                .add(stays.iter().map(|&(token, bytes, _)| (bytes, token)).collect());
-        }
+        stays.sort_by_key(|(.., scan)| !scan.is_shortest);
+        lexicon.stays =
+            self.add_tokens(stays.iter().map(|&(token, _, scan)| (token, scan.chars.into())));
+        let shortest = stays.iter().filter(|(.., scan)| scan.is_shortest).count() as u32;
+        lexicon.stays_shortest = Span { end: lexicon.stays.start + shortest, ..lexicon.stays };
+        lexicon.trie =
+            self.syntax.forest.add(stays.iter().map(|&(token, bytes, _)| (bytes, token)).collect());
         fn content<'v>(&(_, bytes, scan): &(u32, &'v [u8], Scan)) -> &'v [u8] {
             &bytes[..scan.close.unwrap_or(0)]
         }
@@ -296,6 +308,7 @@ impl Builder {
             }
             later.extend(rests);
             contents.push((text, tag));
+            lexicon.closing_ends.extend(text.last().copied());
             let tokens =
                 Span::append(&mut self.syntax.others, group.iter().map(|&(token, ..)| token));
             lexicon.closings.push(Closing {
@@ -307,8 +320,11 @@ impl Builder {
         }
         lexicon.closings_are_shortest = lexicon.closings.iter().all(|closing| closing.is_shortest);
         lexicon.closing_trie = self.syntax.forest.add(contents);
+        lexicon.any =
+            (self.strings <= 2).then(|| self.path(0, [&at_once[..], &later].concat(), true));
         lexicon.later = self.path(0, later, false);
         lexicon.at_once = self.path(0, at_once, true);
         self.syntax.lexicons[index] = lexicon;
+        self.strings -= 1;
     }
 }

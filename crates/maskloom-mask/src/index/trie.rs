@@ -6,7 +6,7 @@
 use maskloom_schema::Span;
 
 /// A node of a [`Forest`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct NodeId(u32);
 
 #[derive(Clone, Copy, Default)]

@@ -7,37 +7,49 @@
 
 use std::sync::Arc;
 
-use maskloom_schema::language::{ClassId, StateId};
+use maskloom_schema::language::StateId;
+use maskloom_schema::machine::Spelling;
 use smallvec::SmallVec;
 
-use super::walk::{Reader, States, Walk};
+use super::Moves;
+use super::walk::{Reader, Walk};
 use crate::cache::{Entry, Key};
 use crate::index::Index;
-use crate::index::content::{OTHER, PLAIN, Symbols, members};
+use crate::index::content::{GROUPS, OTHER, PLAIN, Symbols, members};
 use crate::row;
 
-/// An edge that fewer tokens start with is walked.
+/// Edges that fewer tokens start with are walked.
 const WIDE: u32 = 300;
-/// An edge is walked too if rows leave more than this many tokens to read, and settle few.
-const MANY_UNSETTLED: u32 = 3000;
 /// Few tokens are longer, so a set of characters that runs this far is as good as one that never ends.
-const LONG_RUN: u32 = 16;
+const LONG_RUN: u32 = 12;
 
 /// Gathers the allowed tokens in `walk`, and those of wide edges in a row if there are any.
 pub(super) fn add_tokens(index: &Index, reader: &Reader, walk: &mut Walk) -> Option<Box<[u32]>> {
-    let classes = Classes::new(index, reader);
-    let mut edges = SmallVec::<[(StateId, Symbols); 8]>::new();
-    for (class, _) in reader.pattern.edges(reader.place.state) {
-        for target in reader.after(reader.place.state, class, 1) {
-            match edges.iter_mut().find(|(other, _)| *other == target) {
-                Some((_, symbols)) => *symbols |= classes.symbols[class.index()],
-                None => edges.push((target, classes.symbols[class.index()])),
-            }
+    let make = || Entry {
+        moves: Some(Moves::new(reader.pattern, &index.content).into()),
+        ..Entry::default()
+    };
+    let entry = index.cache.get(Key::Moves(reader.pattern.id()), make);
+    let moves = entry.moves.as_deref()?;
+    let mut search = Search { index, reader, moves, stamps: Vec::new(), clock: 0 };
+    // Edges whose targets run on alike share one pass over the rows.
+    let (mut groups, mut narrow) = (SmallVec::<[(Symbols, Run); 4]>::new(), 0);
+    for &(first, target) in
+        moves.from(reader.place.state).iter().filter(|&&(_, target)| reader.fits(target, 1))
+    {
+        if index.content.weight(first) < WIDE {
+            narrow |= first;
+            continue;
+        }
+        let run = search.best_run(target);
+        match groups.iter_mut().find(|(_, other)| *other == run) {
+            Some((symbols, _)) => *symbols |= first,
+            None => groups.push((first, run)),
         }
     }
-    let (mut row, mut narrow) = (None, 0);
-    for (target, first) in edges {
-        if index.content.weight(first) < WIDE || !classes.add_edge(target, first, &mut row) {
+    let mut row = None;
+    for (first, run) in groups {
+        if !search.add_group(first, run, &mut row) {
             narrow |= first;
         }
     }
@@ -46,35 +58,21 @@ pub(super) fn add_tokens(index: &Index, reader: &Reader, walk: &mut Walk) -> Opt
         return None;
     };
     walk.from(index.all, |byte| {
-        narrow >> if byte.is_ascii() { byte.into() } else { OTHER } & 1 != 0 && byte != 0
+        byte != 0 && narrow >> if byte.is_ascii() { byte.into() } else { OTHER } & 1 != 0
     });
-    walk.from(index.irregular, |_| true);
-    // One symbol stands for all characters beyond ASCII, which is wrong for those of other classes.
-    for &class in &classes.rare {
-        for &(_, token) in reader
-            .pattern
-            .class_ranges(class)
-            .iter()
-            .flat_map(|&range| index.content.holding(range))
-        {
-            row::put(&mut row, token, reader.allows(index.text(token)));
-        }
-    }
+    walk.from(
+        if reader.place.spelling == Spelling::Raw { index.irregular } else { index.unfinished },
+        |_| true,
+    );
+    moves
+        .exceptions
+        .iter()
+        .for_each(|&token| row::put(&mut row, token, reader.allows(index.text(token))));
     Some(row)
 }
 
-/// A pattern's classes in terms of the vocabulary's symbols.
-struct Classes<'a> {
-    index: &'a Index,
-    reader: &'a Reader<'a>,
-    /// By class.
-    symbols: SmallVec<[Symbols; 16]>,
-    /// The classes with characters beyond ASCII, other than the one that [`OTHER`] stands for.
-    rare: SmallVec<[ClassId; 4]>,
-}
-
-/// How far a text can run on within some classes.
-#[derive(Clone, Copy)]
+/// How far a text can run on within some symbols.
+#[derive(Clone, Copy, PartialEq)]
 struct Run {
     /// Every text of up to this many characters is live, and none of more than `longest`.
     sure: u32,
@@ -84,46 +82,28 @@ struct Run {
     exits: Symbols,
 }
 
-impl<'a> Classes<'a> {
-    fn new(index: &'a Index, reader: &'a Reader<'a>) -> Self {
-        let pattern = reader.pattern;
-        let mut symbols = SmallVec::from_elem(0, pattern.class_count());
-        for symbol in members(PLAIN & !(1 << OTHER)) {
-            symbols[pattern.class_of(char::from(symbol as u8)).index()] |= 1 << symbol;
-        }
-        let beyond_ascii = |class: &ClassId| {
-            pattern.class_ranges(*class).last().is_some_and(|(_, last)| !last.is_ascii())
-        };
-        let mut rare: SmallVec<[ClassId; 4]> =
-            (0..pattern.class_count()).map(ClassId::new).filter(beyond_ascii).collect();
-        if rare.len() > 1 {
-            let uses = |class: &ClassId| {
-                pattern
-                    .class_ranges(*class)
-                    .iter()
-                    .map(|&range| index.content.holding(range).len())
-                    .sum::<usize>()
-            };
-            rare.sort_by_cached_key(uses);
-        }
-        if let Some(common) = rare.pop() {
-            symbols[common.index()] |= 1 << OTHER;
-        }
-        Self { index, reader, symbols, rare }
-    }
+struct Search<'a> {
+    index: &'a Index,
+    reader: &'a Reader<'a>,
+    moves: &'a Moves,
+    /// By state: the step of the clock at which it was last reached.
+    stamps: Vec<u32>,
+    clock: u32,
+}
 
-    /// Adds the plain tokens whose first character, one of `first`, leads to `target`. Says whether it did.
-    fn add_edge(&self, target: StateId, first: Symbols, row: &mut Option<Box<[u32]>>) -> bool {
-        let (content, run) = (&self.index.content, self.best_run(target));
-        let alphabet = self
-            .reader
-            .pattern
-            .used_classes()
-            .iter()
-            .fold(0, |all, class| all | self.symbols[class.index()]);
+impl Search<'_> {
+    /// Adds the plain tokens that start with one of `first` and go on as `run` says. Says whether it
+    /// did, which it does not if walking them is quicker.
+    fn add_group(&self, first: Symbols, run: Run, row: &mut Option<Box<[u32]>>) -> bool {
+        let content = &self.index.content;
         let starts = self.index.symbol_row(Key::First(first));
-        let [strays, exits, foreign] = [PLAIN & !run.within, run.exits, PLAIN & !alphabet]
-            .map(|symbols| self.index.symbol_row(Key::Later(symbols)));
+        let later = [
+            PLAIN & !run.within,
+            run.exits,
+            PLAIN & !(self.moves.alphabet & (run.within | if run.exits == 0 { 0 } else { PLAIN })),
+        ];
+        let [strays, exits, foreign] =
+            later.map(|symbols| self.index.symbol_row(Key::Later(symbols)));
         let (sure, possible) = (
             content.at_most(run.sure.saturating_add(1)),
             content.at_most(run.longest.saturating_add(1)),
@@ -141,96 +121,120 @@ impl<'a> Classes<'a> {
                 starts[at] & (exits[at] & !foreign[at] | !strays[at] & !sure[at] & possible[at])
             })
             .collect();
-        if run.sure <= 1
-            && unsettled.iter().map(|word| word.count_ones()).sum::<u32>() > MANY_UNSETTLED
+        // A walk tries every second character, and goes deeper only below those that are live.
+        let walked = || {
+            16 * first.count_ones()
+                + content.weight(first) / 8 * content.weight(run.within | run.exits).min(4096) / 512
+        };
+        if run.exits != 0
+            && 4 * unsettled.iter().map(|word| word.count_ones()).sum::<u32>() > walked()
         {
             return false;
         }
         let row = &mut row.get_or_insert_with(|| row::from_tokens(words, []))[..words];
         (0..words).for_each(|at| row[at] |= starts[at] & !strays[at] & sure[at]);
-        for token in row::tokens(&unsettled) {
+        row::for_each(&unsettled, |token| {
             if !row::has(row, token) && self.reader.allows(self.index.text(token)) {
                 row::set(row, token);
             }
-        }
+        });
         true
     }
 
-    /// Starts from the class that most tokens use, and adds each other one that does not shorten the run.
-    fn best_run(&self, from: StateId) -> Run {
-        let mut offered: SmallVec<[ClassId; 16]> =
-            self.reader.pattern.edges(from).map(|(class, _)| class).collect();
-        offered.dedup();
-        offered.retain(|class| self.symbols[class.index()] != 0);
-        offered.sort_by_cached_key(|class| {
-            std::cmp::Reverse(self.index.content.weight(self.symbols[class.index()]))
-        });
-        let all = self.run(from, &offered);
-        if all.sure >= all.longest.min(LONG_RUN) {
+    /// The run within all that `from` reads if that is long. Otherwise it starts from the edge that
+    /// most tokens use, and adds each other one that does not shorten the run.
+    fn best_run(&mut self, from: StateId) -> Run {
+        let mut offered: SmallVec<[Symbols; 16]> =
+            self.moves.from(from).iter().map(|&(symbols, _)| symbols).collect();
+        let all = self.long_run(from, offered.iter().fold(0, |all, symbols| all | symbols));
+        if all.sure >= all.longest.min(LONG_RUN) || offered.len() == 1 {
             return all;
         }
-        let (mut chosen, mut best) = (SmallVec::<[ClassId; 16]>::new(), None::<Run>);
-        for class in offered {
-            chosen.push(class);
-            match self.run(from, &chosen) {
-                run if best.is_none_or(|best| run.sure >= best.sure.min(LONG_RUN)) => {
-                    best = Some(run)
-                }
-                _ => drop(chosen.pop()),
+        offered
+            .sort_by_cached_key(|&symbols| std::cmp::Reverse(self.index.content.weight(symbols)));
+        let mut best = self.long_run(from, offered[0]);
+        for &symbols in &offered[1..] {
+            let (run, _) = self.run(from, best.within | symbols);
+            if run.sure >= best.sure.min(LONG_RUN) {
+                best = run;
             }
         }
-        best.unwrap_or(all)
+        best
     }
 
-    fn run(&self, from: StateId, classes: &[ClassId]) -> Run {
-        let within = classes.iter().fold(0, |all, class| all | self.symbols[class.index()]);
-        let mut run = Run { sure: u32::MAX, longest: u32::MAX, within, exits: 0 };
-        let (mut frontier, mut seen) =
-            (States::from_slice(&[from]), SmallVec::<[StateId; 32]>::new());
-        for steps in 0..self.index.content.longest() {
-            let (mut next, known) = (States::new(), seen.len());
-            for &state in &frontier {
-                if let Err(place) = seen.binary_search(&state) {
-                    seen.insert(place, state);
-                    run.exits |= self
-                        .reader
-                        .pattern
-                        .edges(state)
-                        .fold(0, |all, (class, _)| all | self.symbols[class.index()])
-                        & !within;
-                }
-                for &class in classes {
-                    let before = next.len();
-                    next.extend(self.reader.after(state, class, steps + 2));
-                    if next.len() == before {
-                        run.sure = run.sure.min(steps);
-                    }
-                }
-            }
-            next.sort_unstable();
-            next.dedup();
-            if next.is_empty() {
-                return Run { longest: steps, sure: run.sure.min(steps), ..run };
-            }
-            if seen.len() == known && !self.reader.is_bounded {
-                break;
-            }
-            frontier = next;
+    /// The run within `symbols`, or within those of them that stay live if few tokens use the others.
+    fn long_run(&mut self, from: StateId, symbols: Symbols) -> Run {
+        let (mut run, mut spoilers) = self.run(from, symbols);
+        let weight = |symbols| self.index.content.later_weight(symbols);
+        while run.sure < run.longest.min(LONG_RUN)
+            && 16 * weight(symbols & !(run.within & !spoilers)) < weight(symbols)
+        {
+            (run, spoilers) = self.run(from, run.within & !spoilers);
         }
         run
+    }
+
+    /// The run, and the symbols that end it first.
+    fn run(&mut self, from: StateId, within: Symbols) -> (Run, Symbols) {
+        let (mut run, mut spoilers) =
+            (Run { sure: u32::MAX, longest: u32::MAX, within, exits: 0 }, 0);
+        self.stamps.resize(self.reader.pattern.state_count(), 0);
+        let begun = self.clock + 1;
+        let (mut frontier, mut next) = (vec![from], Vec::new());
+        for steps in 0..self.index.content.longest() {
+            self.clock += 1;
+            for &state in &frontier {
+                let mut live = 0;
+                for &(symbols, target) in self
+                    .moves
+                    .from(state)
+                    .iter()
+                    .filter(|&&(_, target)| self.reader.fits(target, steps + 2))
+                {
+                    live |= symbols;
+                    // Without a length, a state that was reached before has nothing new to tell.
+                    let stamp = &mut self.stamps[target.index()];
+                    if symbols & within != 0
+                        && *stamp < if self.reader.is_bounded { self.clock } else { begun }
+                    {
+                        *stamp = self.clock;
+                        next.push(target);
+                    } else if symbols & within != 0 && *stamp < self.clock {
+                        run.longest = u32::MAX - 1;
+                    }
+                }
+                run.exits |= live & !within;
+                if within & !live != 0 && steps <= run.sure {
+                    (run.sure, spoilers) = (steps, spoilers | within & !live);
+                }
+            }
+            if next.is_empty() {
+                run.longest = if run.longest == u32::MAX { steps } else { u32::MAX };
+                break;
+            }
+            frontier.clear();
+            std::mem::swap(&mut frontier, &mut next);
+        }
+        (run, spoilers)
     }
 }
 
 impl Index {
     /// The row for [`Key::First`] or [`Key::Later`].
     fn symbol_row(&self, key: Key) -> Arc<Entry> {
-        let (symbols, rows) = match key {
+        let (mut symbols, rows) = match key {
             Key::First(symbols) => (symbols, &self.content.first),
             Key::Later(symbols) => (symbols, &self.content.later),
             _ => unreachable!("the key names symbols"),
         };
         self.cache.get(key, || {
             let mut row = row::from_tokens(self.text_row.len(), []);
+            for (group, union) in GROUPS.iter().zip(&rows[128..]) {
+                if symbols & group == *group {
+                    row::add(&mut row, union);
+                    symbols &= !group;
+                }
+            }
             members(symbols).for_each(|symbol| row::add(&mut row, &rows[symbol]));
             Entry { row, ..Entry::default() }
         })

@@ -2,6 +2,7 @@
 //! cached by automaton state, and shared by every schema that has the pattern.
 
 mod classes;
+mod moves;
 mod walk;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use maskloom_schema::{Bounds, TextRule, Whitespace};
 use crate::cache::{Entry, Key};
 use crate::index::Index;
 use crate::row::{self, Canvas};
+pub(crate) use moves::Moves;
 use walk::{Reader, Walk};
 
 /// From this many tokens on, a row is quicker to add than a list.

@@ -1,14 +1,13 @@
 //! Reads tokens with one text rule alone, singly or along a trie.
 
+use foldhash::HashSet;
 use maskloom_schema::Pattern;
-use maskloom_schema::language::{ClassId, StateId};
+use maskloom_schema::language::StateId;
 use maskloom_schema::machine::{Decoded, Partial};
 use smallvec::SmallVec;
 
 use super::Place;
 use crate::index::trie::{Forest, NodeId};
-
-pub(super) type States = SmallVec<[StateId; 4]>;
 
 /// A text rule from one place on.
 pub(super) struct Reader<'a> {
@@ -18,10 +17,10 @@ pub(super) struct Reader<'a> {
     pub(super) is_bounded: bool,
 }
 
-/// How far a reader has come.
-#[derive(Clone)]
+/// How far a reader has come along one path of the automaton.
+#[derive(Clone, Copy, PartialEq)]
 struct Progress {
-    states: States,
+    state: StateId,
     partial: Partial,
     /// The characters begun since the place.
     added: u32,
@@ -32,81 +31,75 @@ impl<'a> Reader<'a> {
         Self { place, pattern: place.rule.language(), is_bounded }
     }
 
-    /// The live states after a character of `class` that is the `added`th since the place.
+    /// Whether the text can be finished from `state`, `added` characters after the place.
     #[inline]
-    pub(super) fn after(
-        &self,
-        state: StateId,
-        class: ClassId,
-        added: u32,
-    ) -> impl Iterator<Item = StateId> {
-        let fits = move |&target: &StateId| {
-            !self.is_bounded
-                || self
-                    .place
-                    .rule
-                    .to_finish(target, self.place.chars.saturating_add(added))
-                    .is_some()
-        };
-        self.pattern.targets(state, class).iter().copied().filter(fits)
+    pub(super) fn fits(&self, state: StateId, added: u32) -> bool {
+        !self.is_bounded
+            || self.place.rule.to_finish(state, self.place.chars.saturating_add(added)).is_some()
     }
 
     fn start(&self) -> Progress {
-        Progress {
-            states: SmallVec::from_slice(&[self.place.state]),
-            partial: self.place.partial,
-            added: 0,
-        }
+        Progress { state: self.place.state, partial: self.place.partial, added: 0 }
     }
 
-    /// The progress after one more byte. The error says whether the byte closes the string.
+    /// Calls `visit` with each way on after a byte that decodes as `decoded`.
     #[inline]
-    fn step(&self, from: &Progress, byte: u8) -> Result<Progress, bool> {
+    fn step(&self, from: Progress, decoded: Decoded, mut visit: impl FnMut(Progress)) {
         let added = from.added + u32::from(from.partial == Partial::None);
-        match from.partial.push(byte, self.place.spelling) {
+        match decoded {
             Decoded::Char(c) => {
-                let (class, mut states) = (self.pattern.class_of(c), States::new());
-                for &state in &from.states {
-                    for target in self.after(state, class, added) {
-                        if !states.contains(&target) {
-                            states.push(target);
-                        }
+                for &state in self.pattern.targets(from.state, self.pattern.class_of(c)) {
+                    if self.fits(state, added) {
+                        visit(Progress { state, partial: Partial::None, added });
                     }
                 }
-                if states.is_empty() {
-                    Err(false)
-                } else {
-                    Ok(Progress { states, partial: Partial::None, added })
-                }
             }
-            Decoded::Part(partial) if self.admits(&from.states, partial, added) => {
-                Ok(Progress { states: from.states.clone(), partial, added })
+            Decoded::Part(partial) if self.admits(from.state, partial, added) => {
+                visit(Progress { partial, added, ..from })
             }
-            other => Err(other == Decoded::Quote),
+            _ => {}
         }
     }
 
-    fn admits(&self, states: &[StateId], partial: Partial, added: u32) -> bool {
-        // Free text has one class, and its escapes need not be the shortest.
-        let ranges = if self.place.rule.pattern.is_none() {
-            Partial::None.outcomes()
-        } else {
-            partial.outcomes()
+    #[inline(never)]
+    fn admits(&self, state: StateId, partial: Partial, added: u32) -> bool {
+        // Free text has one state, and its escapes need not be the shortest.
+        if self.place.rule.pattern.is_none() {
+            return self.fits(state, added);
+        }
+        let goes_on = |class| {
+            self.pattern.targets(state, class).iter().any(|&target| self.fits(target, added))
         };
-        let mut classes =
-            ranges.into_iter().flat_map(|(first, last)| self.pattern.classes_between(first, last));
-        classes.any(|class| {
-            states.iter().any(|&state| self.after(state, class, added).next().is_some())
-        })
+        partial
+            .outcomes()
+            .iter()
+            .any(|&(first, last)| self.pattern.classes_between(first, last).any(goes_on))
     }
 
     /// Whether the text can go on with `bytes` and stay open.
     pub(super) fn allows(&self, bytes: &[u8]) -> bool {
-        bytes.iter().try_fold(self.start(), |progress, &byte| self.step(&progress, byte)).is_ok()
+        let decode = |from: Progress, byte| from.partial.push(byte, self.place.spelling);
+        if self.pattern.is_deterministic() {
+            let step = |from, &byte: &u8| {
+                let mut next = None;
+                self.step(from, decode(from, byte), |progress| next = Some(progress));
+                next
+            };
+            return bytes.iter().try_fold(self.start(), step).is_some();
+        }
+        let mut ways = SmallVec::<[Progress; 8]>::from_slice(&[self.start()]);
+        bytes.iter().all(|&byte| {
+            for from in std::mem::take(&mut ways) {
+                self.step(from, decode(from, byte), |next| {
+                    ways.extend((!ways.contains(&next)).then_some(next))
+                });
+            }
+            !ways.is_empty()
+        })
     }
 }
 
-/// Gathers the values of a trie's keys that a reader allows.
+/// Gathers the values of a trie's keys that a reader allows. One may be gathered more than once.
 pub(super) struct Walk<'a> {
     reader: &'a Reader<'a>,
     forest: &'a Forest,
@@ -115,18 +108,27 @@ pub(super) struct Walk<'a> {
     pub(super) closers: Vec<u32>,
     /// Whether to gather only the keys after which the text may end.
     must_accept: bool,
+    /// Where paths of a nondeterministic automaton may meet.
+    visited: HashSet<(NodeId, StateId)>,
 }
 
 impl<'a> Walk<'a> {
     pub(super) fn new(reader: &'a Reader<'a>, forest: &'a Forest) -> Self {
-        Self { reader, forest, tokens: Vec::new(), closers: Vec::new(), must_accept: false }
+        Self {
+            reader,
+            forest,
+            tokens: Vec::new(),
+            closers: Vec::new(),
+            must_accept: false,
+            visited: HashSet::default(),
+        }
     }
 
     /// Walks the keys whose first byte is `wanted`.
     pub(super) fn from(&mut self, root: NodeId, wanted: impl Fn(u8) -> bool) {
         let start = self.reader.start();
         for (byte, child) in self.forest.children(root).filter(|&(byte, _)| wanted(byte)) {
-            self.enter(child, &start, byte);
+            self.enter(child, start, byte);
         }
     }
 
@@ -137,21 +139,23 @@ impl<'a> Walk<'a> {
         self.tokens
     }
 
-    #[inline]
-    fn enter(&mut self, node: NodeId, before: &Progress, byte: u8) {
-        match self.reader.step(before, byte) {
-            Ok(progress) => self.visit(node, &progress),
-            Err(true) if self.reader.place.partial != Partial::None => {
+    #[inline(always)]
+    fn enter(&mut self, node: NodeId, before: Progress, byte: u8) {
+        let reader = self.reader;
+        match before.partial.push(byte, reader.place.spelling) {
+            Decoded::Quote if reader.place.partial != Partial::None => {
                 self.closers.extend(self.forest.subtree(node))
             }
-            Err(_) => {}
+            decoded => reader.step(before, decoded, |progress| self.visit(node, progress)),
         }
     }
 
-    fn visit(&mut self, node: NodeId, progress: &Progress) {
-        if !self.must_accept
-            || progress.states.iter().any(|&state| self.reader.pattern.is_accepting(state))
-        {
+    fn visit(&mut self, node: NodeId, progress: Progress) {
+        let pattern = self.reader.pattern;
+        if !pattern.is_deterministic() && !self.visited.insert((node, progress.state)) {
+            return;
+        }
+        if !self.must_accept || pattern.is_accepting(progress.state) {
             self.forest.values(node).iter().for_each(|&token| self.tokens.push(token));
         }
         for (byte, child) in self.forest.children(node) {

@@ -18,7 +18,7 @@ impl<'a> Algebra<'a> {
         let mut shapes = Shapes::new();
         match self[expr].clone() {
             Expr::Shapes(shapes) => return Ok(shapes),
-            Expr::Ref(slot) if depth > 0 => return self.outline(self.slots[slot], depth - 1),
+            Expr::Ref(slot) if depth > 0 => return self.outline(self.target(slot)?, depth - 1),
             Expr::Any(parts) | Expr::One(parts) if depth > 0 => {
                 for part in parts {
                     shapes.extend(self.outline(part, depth - 1)?);
@@ -54,7 +54,7 @@ impl<'a> Algebra<'a> {
         let (parts, every) = match self[expr].clone() {
             Expr::Shapes(others) => return self.all_apart(&[shape], &others),
             _ if depth == 0 => return Ok(false),
-            Expr::Ref(slot) => return self.misses_within(shape, self.slots[slot], depth - 1),
+            Expr::Ref(slot) => return self.misses_within(shape, self.target(slot)?, depth - 1),
             Expr::All(parts) => (parts, false),
             Expr::Any(parts) | Expr::One(parts) => (parts, true),
             _ => return Ok(false),

@@ -89,7 +89,7 @@ pub(crate) struct Algebra<'a> {
     pub(crate) work: &'a mut Work,
     exprs: IndexSet<Expr, RandomState>,
     shapes: IndexSet<Shape<'a>, RandomState>,
-    slots: Vec<ExprId>,
+    slots: Vec<Option<ExprId>>,
     memo: normal::Memo,
     /// Pairs of expressions, and whether they are known to share no value.
     apart: HashMap<(ExprId, ExprId), bool>,
@@ -131,14 +131,19 @@ impl<'a> Algebra<'a> {
 
     /// A reference whose target [`Self::bind`] gives later.
     pub(crate) fn reference(&mut self) -> ExprId {
-        self.slots.push(ExprId::ANY);
+        self.slots.push(None);
         self.expr(Expr::Ref(self.slots.len() - 1))
     }
 
     pub(crate) fn bind(&mut self, reference: ExprId, target: ExprId) {
         if let Expr::Ref(slot) = self[reference] {
-            self.slots[slot] = target;
+            self.slots[slot] = Some(target);
         }
+    }
+
+    /// What a reference stands for. While the schema is being read, that may not be known yet.
+    fn target(&self, slot: usize) -> Result<ExprId, Fault> {
+        self.slots[slot].ok_or(Fault::Loop)
     }
 
     /// The values of other types than `shape`'s, and those of its type that fit it.
@@ -217,7 +222,7 @@ impl<'a> Algebra<'a> {
         match &self[expr] {
             Expr::All(parts) | Expr::Any(parts) | Expr::One(parts) => parts.to_vec(),
             Expr::Not(inner) | Expr::Keys(inner) | Expr::Unordered(inner) => vec![*inner],
-            Expr::Ref(slot) => vec![self.slots[*slot]],
+            Expr::Ref(slot) => Vec::from_iter(self.slots[*slot]),
             Expr::Rough { plain, negated } => vec![*plain, *negated],
             Expr::Shapes(shapes) => {
                 shapes.iter().flat_map(|&shape| self[shape].children()).collect()

@@ -79,7 +79,7 @@ impl Algebra<'_> {
     fn expand(&mut self, expr: ExprId) -> Result<Shapes, Fault> {
         let everything = Kind::ALL.map(ShapeId::whole);
         match self[expr].clone() {
-            Expr::Ref(slot) => self.normal(self.slots[slot]),
+            Expr::Ref(slot) => self.normal(self.target(slot)?),
             Expr::Rough { plain, .. } => self.normal(plain),
             Expr::Any(branches) => self.unite(&branches, Self::normal),
             Expr::One(branches) if self.are_tagged(&branches)? => {
@@ -204,7 +204,7 @@ impl Algebra<'_> {
         let remove = how == Use::Remove;
         match self[expr].clone() {
             Expr::Shapes(_) => self.apply(shape, expr, how),
-            Expr::Ref(slot) => self.apply(shape, self.slots[slot], how),
+            Expr::Ref(slot) => self.apply(shape, self.target(slot)?, how),
             Expr::Not(inner) => {
                 self.apply(shape, inner, if remove { Use::Test } else { Use::Remove })
             }

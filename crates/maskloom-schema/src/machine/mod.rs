@@ -118,7 +118,7 @@ impl Machine {
     pub fn push(&mut self, automaton: &Automaton, bytes: &[u8]) -> bool {
         match self.run(automaton) {
             Run::Json(mut cursor) => {
-                let is_live = bytes.iter().all(|&byte| cursor.step(byte)) && cursor.is_live();
+                let is_live = cursor.read(bytes) && cursor.is_live();
                 self.position = Position::Json(cursor.state);
                 is_live
             }

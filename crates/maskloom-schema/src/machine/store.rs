@@ -100,6 +100,17 @@ pub(super) enum Thread {
     },
 }
 
+impl Thread {
+    /// The same text thread in another state.
+    #[inline]
+    pub(super) fn at(mut self, next: StateId) -> Self {
+        if let Self::Text { state, .. } = &mut self {
+            *state = next;
+        }
+        self
+    }
+}
+
 /// The arenas.
 #[derive(Debug)]
 pub(super) struct Store {
@@ -111,6 +122,8 @@ pub(super) struct Store {
     pub(super) bytes: Vec<u8>,
     pub(super) used: Used,
     pub(super) strands: Vec<Strand>,
+    /// The free strings that were ever opened. It alone is not rewound.
+    pub(super) serial: u32,
 }
 
 /// The lengths of the arenas.
@@ -130,12 +143,13 @@ impl Store {
             bytes: Vec::with_capacity(16384),
             used: Used::with_capacity(2048),
             strands: Vec::new(),
+            serial: 0,
         }
     }
 
     #[inline]
     pub(super) fn marks(&self) -> Marks {
-        let Self { frames, candidates, words, threads, bytes, used, strands } = self;
+        let Self { frames, candidates, words, threads, bytes, used, strands, .. } = self;
         Marks(
             [
                 frames.len(),
@@ -163,14 +177,14 @@ impl Store {
         self.strands.truncate(strands);
     }
 
-    /// The text with one more byte. It is copied only if something else was appended since.
+    /// The text with more bytes. It is copied only if something else was appended since.
     #[inline]
-    pub(super) fn extend(&mut self, text: Span, byte: u8) -> Span {
-        if text.end as usize != self.bytes.len() {
+    pub(super) fn extend(&mut self, text: Span, bytes: &[u8]) -> Span {
+        if !text.is_empty() && text.end as usize != self.bytes.len() {
             self.bytes.extend_from_within(text.range());
         }
-        self.bytes.push(byte);
-        Span::new(self.bytes.len() - text.len() - 1, self.bytes.len())
+        self.bytes.extend_from_slice(bytes);
+        Span::new(self.bytes.len() - text.len() - bytes.len(), self.bytes.len())
     }
 }
 
@@ -185,6 +199,6 @@ impl Clone for Store {
         copy.bytes.clone_from(&self.bytes);
         copy.used.copy_from(&self.used);
         copy.strands.clone_from(&self.strands);
-        copy
+        Self { serial: self.serial, ..copy }
     }
 }

@@ -73,7 +73,8 @@ impl Used {
     }
 
     pub(super) fn after_all(&self, from: Known, bytes: &[u8]) -> Known {
-        bytes.iter().fold(from, |at, &byte| self.after(at, byte))
+        let step = |at, &byte: &u8| self.find(at, byte.into()).ok();
+        bytes.iter().try_fold(from, step).unwrap_or(Known::NONE)
     }
 
     /// Adds a path from `root`, and says whether it is new.

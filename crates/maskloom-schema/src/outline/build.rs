@@ -54,8 +54,8 @@ struct Builder<'f, 'c, 'o> {
     nodes: Vec<Node>,
     pieces: Vec<Piece>,
     markers: Vec<&'f String>,
-    /// The piece of each format that a repetition may come to again.
-    compiled: HashMap<*const Format, usize>,
+    /// The piece of each format, which may come again.
+    compiled: HashMap<&'f Format, usize>,
 }
 
 fn refuse<T>(kind: ErrorKind, message: impl Into<String>) -> Result<T, SchemaError> {
@@ -157,11 +157,19 @@ impl<'f> Builder<'f, '_, '_> {
     }
 
     fn piece(&mut self, format: &'f Format) -> Result<usize, SchemaError> {
-        if let Some(&known) = self.compiled.get(&std::ptr::from_ref(format)) {
+        if let Some(&known) = self.compiled.get(format) {
             return Ok(known);
         }
         let piece = match format {
-            Format::Schema(text) => Piece::Json(self.compilation.program(text)?.into()),
+            Format::Schema(text) => {
+                // The literal before a schema tells which one it is, such as by a tool's name.
+                let program =
+                    self.compilation.program(text).map_err(|error| match self.markers.last() {
+                        Some(literal) => error.within(&format!("the schema after {literal:?}")),
+                        None => error,
+                    });
+                Piece::Json(program?.into())
+            }
             Format::Regex(source) => Piece::Regex(self.regex(source)?),
             Format::Text { until } => {
                 self.markers.extend(until);

@@ -1,7 +1,7 @@
 //! The pieces from which reasoning, tool calls and other output formats are put together.
 
 /// What a whole output looks like.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
     /// Exactly this text. The name of a special token inside it matches that token as well as its
     /// spelling in ordinary tokens.

@@ -4,7 +4,10 @@
 //! prefix of another. Those of one shape are neighbours, sorted, so the ones that share a prefix
 //! are a span.
 
+use std::cmp::Ordering;
+
 use crate::id::Span;
+use crate::machine::ByteSet;
 
 /// The spellings of one program.
 #[derive(Debug)]
@@ -79,15 +82,50 @@ impl Literals {
         starts.partition_point(|&start| is_before(self.bytes[(start + depth) as usize])) as u32
     }
 
-    /// Those of `span`, which share `depth` bytes, that go on with `byte`.
+    /// Those of `span`, which share `depth` bytes, that go on with `bytes`.
     #[inline]
-    pub fn narrow(&self, span: Span, depth: u32, byte: u8) -> Span {
-        if span.len() == 1 {
-            return if self.byte(span.start, depth) == byte { span } else { Span::default() };
+    pub(crate) fn narrow(&self, mut span: Span, depth: u32, bytes: &[u8]) -> Span {
+        // No spelling goes on past its closing quote, so none is read beyond its end.
+        let compare = |start: &u32| {
+            let pairs = self.bytes[(start + depth) as usize..].iter().zip(bytes);
+            pairs
+                .map(|(own, wanted)| own.cmp(wanted))
+                .find(|order| order.is_ne())
+                .unwrap_or(Ordering::Equal)
+        };
+        let starts = &self.starts[span.range()];
+        let before = if starts.len() <= 8 {
+            starts.iter().take_while(|start| compare(start).is_lt()).count()
+        } else {
+            starts.partition_point(|start| compare(start).is_lt())
+        };
+        let few =
+            starts[before..].iter().take(4).take_while(|start| compare(start).is_eq()).count();
+        let same = if few < 4 {
+            few
+        } else {
+            starts[before..].partition_point(|start| compare(start).is_eq())
+        };
+        span.start += before as u32;
+        Span { end: span.start + same as u32, ..span }
+    }
+
+    /// Whether one of `span`, which share `depth` bytes, has only its closing quote to go.
+    #[inline]
+    pub fn can_close(&self, span: Span, depth: u32) -> bool {
+        // Only a space or `!` sorts before the quote, so the first nearly always tells.
+        match self.byte(span.start, depth) {
+            b'"' => self.get(span.start as usize).len() == depth as usize + 1,
+            byte => byte < b'"' && !self.narrow(span, depth, b"\"").is_empty(),
         }
-        let rest =
-            Span { start: span.start + self.count(span, depth, |other| other < byte), ..span };
-        Span { end: rest.start + self.count(rest, depth, |other| other == byte), ..rest }
+    }
+
+    /// False if none of `span` ends, before its quote, with one of `bytes`.
+    #[inline]
+    pub fn have_ending(&self, span: Span, bytes: &ByteSet) -> bool {
+        let ends = &self.starts[span.start as usize + 1..=span.end as usize];
+        ends.len() > 32
+            || ends.iter().any(|&end| end > 1 && bytes.contains(self.bytes[end as usize - 2]))
     }
 
     /// Splits `span`, which share `depth` bytes, by their next byte.

@@ -105,10 +105,13 @@ impl TextRule {
         {
             return Some(c);
         }
-        let overlaps = language
-            .class_ranges(class)
-            .iter()
-            .flat_map(|&(a, b)| ranges.iter().map(move |&(c, d)| (a.max(c), b.min(d))));
+        let own = language.class_ranges(class);
+        let overlaps = ranges.iter().flat_map(|&(first, last)| {
+            let meeting = own[own.partition_point(|&(_, end)| end < first)..].iter();
+            // Beyond ASCII a later character is never shorter, so the first range there is enough.
+            let ascii = meeting.clone().take_while(|(start, _)| start.is_ascii()).count();
+            meeting.take(ascii + 1).map(move |&(start, end)| (start.max(first), end.min(last)))
+        });
         let offers = overlaps.flat_map(|(first, last)| {
             [first, last, first.max('#')].into_iter().filter(move |c| (first..=last).contains(c))
         });
@@ -122,16 +125,18 @@ impl TextRule {
         chars: u32,
         ranges: &[(char, char)],
     ) -> Option<(char, StateId)> {
-        let edges = self.language().edges(state);
-        let offers = edges.filter_map(|(class, target)| {
-            Some((
-                self.to_finish(target, chars.saturating_add(1))?,
-                self.easiest(class, ranges)?,
-                target,
-            ))
-        });
         let rank = |c| (spelled_len(c), PREFERRED.find(c).unwrap_or(PREFERRED.len()));
-        offers.min_by_key(|&(left, c, _)| (left, rank(c))).map(|(_, c, target)| (c, target))
+        let mut best: Option<(u64, char, StateId)> = None;
+        for (class, target) in self.language().edges(state) {
+            if let Some(left) = self.to_finish(target, chars.saturating_add(1))
+                && best.is_none_or(|(fewest, c, _)| left < fewest || left == fewest && c != 'a')
+                && let Some(c) = self.easiest(class, ranges)
+                && best.is_none_or(|(fewest, other, _)| (left, rank(c)) < (fewest, rank(other)))
+            {
+                best = Some((left, c, target));
+            }
+        }
+        best.map(|(_, c, target)| (c, target))
     }
 }
 

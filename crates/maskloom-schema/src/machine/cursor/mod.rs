@@ -64,6 +64,8 @@ pub(super) struct State {
     chars: u32,
     /// Up to this many characters, plain ASCII needs no more than counting.
     free_chars: u32,
+    /// Tells a free string from all others, even those that were rolled back.
+    serial: u32,
     known: Known,
 }
 
@@ -81,6 +83,7 @@ impl State {
             depth: 0,
             chars: 0,
             free_chars: 0,
+            serial: 0,
             known: Known::NONE,
         }
     }
@@ -137,6 +140,27 @@ impl<'a> Cursor<'a> {
     pub fn restore(&mut self, Saved(state, marks): &Saved) {
         self.state = *state;
         self.store.rewind(marks);
+    }
+
+    /// Reads some bytes.
+    #[inline]
+    pub(super) fn read(&mut self, mut bytes: &[u8]) -> bool {
+        while let [first, rest @ ..] = bytes {
+            let plain = if self.spot() == Spot::Text(Partial::None) {
+                bytes.iter().take_while(|&&byte| string::is_plain(byte)).count()
+            } else {
+                0
+            };
+            let is_allowed;
+            (is_allowed, bytes) = match plain {
+                0 => (self.step(*first), rest),
+                _ => (self.plain_run(&bytes[..plain]), &bytes[plain..]),
+            };
+            if !is_allowed {
+                return false;
+            }
+        }
+        true
     }
 
     /// Reads one byte.

@@ -100,7 +100,7 @@ impl<'a> Cursor<'a> {
     /// Threads are not thinned out here: a set that refuses a prefix refuses all that follows.
     pub(super) fn number_byte(&mut self, part: Part, byte: u8) -> bool {
         self.state.lex = Lex::Number(part);
-        self.state.text = self.store.extend(self.state.text, byte);
+        self.state.text = self.store.extend(self.state.text, &[byte]);
         !(part == Part::E && self.frame().is_tracked()) && self.viable_numbers().next().is_some()
     }
 

@@ -9,6 +9,12 @@ use crate::machine::store::{Candidate, Thread};
 use crate::machine::{Decoded, Known, Partial, Spelling};
 use crate::program::{Rule, TextRule};
 
+/// Whether a byte is a whole character that stands for itself.
+#[inline]
+pub(super) fn is_plain(byte: u8) -> bool {
+    (0x20..0x80).contains(&byte) && byte != b'"' && byte != b'\\'
+}
+
 impl Cursor<'_> {
     pub(super) fn open_string(&mut self, shapes: &[ShapeId]) -> bool {
         let program = self.program;
@@ -24,7 +30,8 @@ impl Cursor<'_> {
         if let ([shape], false) = (shapes, self.state.is_recorded)
             && let Rule::Text(TextRule { pattern: None, length, .. }) = program.rule(*shape)
         {
-            self.state.free_chars = length.max;
+            self.store.serial = self.store.serial.wrapping_add(1);
+            (self.state.free_chars, self.state.serial) = (length.max, self.store.serial);
         }
         true
     }
@@ -85,53 +92,83 @@ impl Cursor<'_> {
 
     #[inline]
     pub(super) fn string_byte(&mut self, byte: u8) -> bool {
-        let state = &mut self.state;
-        if state.partial == Partial::None {
-            if byte == b'"' {
-                return self.close_string(self.state.threads, true);
-            }
-            if state.chars < state.free_chars && (0x20..0x80).contains(&byte) && byte != b'\\' {
-                state.chars += 1;
-                return true;
-            }
+        match (self.state.partial, byte) {
+            (Partial::None, b'"') => self.close_string(self.state.threads, true),
+            (Partial::None, _) if is_plain(byte) => self.plain_run(&[byte]),
+            _ => self.other_byte(byte),
         }
-        self.advance_threads(byte)
     }
 
-    fn advance_threads(&mut self, byte: u8) -> bool {
-        let before = self.state;
-        let decoded = before.partial.push(byte, Spelling::Any);
+    /// Reads plain bytes between two characters. Each thread takes them all at once.
+    #[inline]
+    pub(super) fn plain_run(&mut self, run: &[u8]) -> bool {
+        let chars = self.state.chars.saturating_add(run.len() as u32);
+        if self.state.free_chars > 0 {
+            self.state.chars = chars;
+            return chars <= self.state.free_chars;
+        }
+        let is_forked = |thread: &Thread| matches!(*thread, Thread::Text { shape, .. } if self.program.text(shape).pattern.as_ref().is_some_and(|pattern| !pattern.is_deterministic()));
+        if self.threads().iter().any(is_forked) {
+            return run.iter().all(|&byte| self.other_byte(byte));
+        }
+        self.state.chars = chars;
+        self.advance_threads(run, |this, rule, state, _, thread| {
+            let end = rule.pattern.as_ref().map_or(Some(state), |pattern| {
+                run.iter().try_fold(state, |state, &byte| {
+                    pattern.targets(state, pattern.class_of(byte.into())).first().copied()
+                })
+            });
+            let end = end.filter(|&end| rule.to_finish(end, chars).is_some());
+            end.map(|end| this.store.threads.push(thread.at(end))).is_some()
+        })
+    }
+
+    #[inline(never)]
+    fn other_byte(&mut self, byte: u8) -> bool {
+        let before = self.state.partial;
+        let decoded = before.push(byte, Spelling::Any);
         self.state.partial = match decoded {
             Decoded::Char(_) => Partial::None,
             Decoded::Part(partial) => partial,
             Decoded::Quote | Decoded::Invalid => return false,
         };
-        let is_escape = !matches!(before.partial, Partial::None | Partial::Utf8 { .. });
-        let is_shortest =
-            !is_escape || before.partial.push(byte, Spelling::Shortest) != Decoded::Invalid;
+        let is_escape = !matches!(before, Partial::None | Partial::Utf8 { .. });
+        let is_shortest = !is_escape || before.push(byte, Spelling::Shortest) != Decoded::Invalid;
         // A character counts from its first byte, so none is begun that cannot fit.
-        self.state.chars = before.chars.saturating_add((before.partial == Partial::None).into());
-        self.state.depth = before.depth.wrapping_add(1);
+        self.state.chars = self.state.chars.saturating_add((before == Partial::None).into());
+        if self.state.free_chars > 0 {
+            return self.state.chars <= self.state.free_chars;
+        }
+        self.advance_threads(&[byte], |this, rule, state, from, thread| {
+            (is_shortest || this.spelling(rule) == Spelling::Any)
+                && this.advance_text(rule, state, decoded, from, |state| thread.at(state))
+        })
+    }
+
+    /// Moves every thread past `bytes`. `advance_text` appends what a text thread becomes, given
+    /// where the new threads start, and says whether that is anything.
+    #[inline]
+    fn advance_threads(
+        &mut self,
+        bytes: &[u8],
+        advance_text: impl Fn(&mut Self, &TextRule, StateId, usize, Thread) -> bool,
+    ) -> bool {
+        let (program, threads, depth) = (self.program, self.state.threads, self.state.depth);
         let (from, mut is_live) = (self.store.threads.len(), false);
-        for index in before.threads.range() {
+        for index in threads.range() {
             match self.store.threads[index] {
-                Thread::Text { shape, state, owner } => {
-                    let rule = self.program.text(shape);
-                    if is_shortest || self.spelling(rule) == Spelling::Any {
-                        is_live |= self.advance_text(rule, state, decoded, from, |state| {
-                            Thread::Text { shape, state, owner }
-                        });
-                    }
+                thread @ Thread::Text { shape, state, .. } => {
+                    is_live |= advance_text(self, program.text(shape), state, from, thread)
                 }
                 Thread::Literals { shape, left } => {
-                    let left = self.program.literals().narrow(left, before.depth, byte);
+                    let left = program.literals().narrow(left, depth, bytes);
                     if !left.is_empty() {
                         is_live = true;
                         self.store.threads.push(Thread::Literals { shape, left });
                     }
                 }
                 Thread::Names { candidate, left: all, is_live: was_live } => {
-                    let left = self.program.literals().narrow(all, before.depth, byte);
+                    let left = program.literals().narrow(all, depth, bytes);
                     if !left.is_empty() {
                         let stays = was_live
                             && (left == all
@@ -145,15 +182,11 @@ impl Cursor<'_> {
                 Thread::Number(_) => {}
             }
         }
-        let threads = &mut self.store.threads;
-        if threads[from..] == threads[before.threads.range()] {
-            threads.truncate(from);
-        } else {
-            self.state.threads = Span::new(from, threads.len());
-        }
-        if before.is_recorded {
-            self.state.text = self.store.extend(before.text, byte);
-            self.state.known = self.store.used.after(before.known, byte);
+        self.state.threads = Span::new(from, self.store.threads.len());
+        self.state.depth = depth.wrapping_add(bytes.len() as u32);
+        if self.state.is_recorded {
+            self.state.text = self.store.extend(self.state.text, bytes);
+            self.state.known = self.store.used.after_all(self.state.known, bytes);
         }
         is_live
     }
@@ -210,7 +243,7 @@ impl Cursor<'_> {
                     matched.push(shape)
                 }
                 Thread::Literals { shape, left }
-                    if !program.literals().narrow(left, state.depth, b'"').is_empty() =>
+                    if !program.literals().narrow(left, state.depth, b"\"").is_empty() =>
                 {
                     matched.push(shape)
                 }
@@ -238,7 +271,7 @@ impl Cursor<'_> {
         for index in threads.range() {
             match self.store.threads[index] {
                 Thread::Names { candidate, left, .. } => {
-                    let name = program.literals().narrow(left, state.depth, b'"');
+                    let name = program.literals().narrow(left, state.depth, b"\"");
                     if !name.is_empty() {
                         placed = Some(candidate);
                         if let Some(slot) =

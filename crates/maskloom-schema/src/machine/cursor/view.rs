@@ -1,7 +1,7 @@
 //! What a cursor tells of its position, so that masks need not try every token.
 
 use super::{Cursor, Lex, Matched, word};
-use crate::algebra::Kind;
+use crate::algebra::{Bounds, Kind};
 use crate::id::Span;
 use crate::language::StateId;
 use crate::machine::store::{FrameId, Thread};
@@ -70,6 +70,14 @@ impl Events {
     #[inline]
     pub fn meets(self, other: Self) -> bool {
         self.0 & other.0 != 0
+    }
+}
+
+impl std::ops::BitOr for Events {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 }
 
@@ -277,13 +285,24 @@ impl<'a> Cursor<'a> {
         self.store.used.branches(known, &mut visit);
     }
 
-    /// For an open string that is not compared: something that is equal for two positions of one
-    /// document only if the same tokens may close the string at both, whatever their content.
+    /// The nesting down to which later strings may be compared with the open one; zero if none is.
     #[inline]
-    pub fn string_identity(&self) -> Option<(usize, u32)> {
-        let is_alone = self.state.threads.len() == 1
-            && self.state.known == Known::NONE
-            && !self.frame().is_tracked();
-        is_alone.then(|| (self.state.frame.index(), self.state.threads.start))
+    pub fn compared_within(&self) -> u32 {
+        match self.state.is_recorded {
+            true if self.frame().is_tracked() => u32::MAX,
+            true => self.nesting(),
+            false => 0,
+        }
+    }
+
+    /// Between two characters of a string that is free text and nothing else: a number that no other
+    /// string of this machine has had, and what is left of its length.
+    #[inline]
+    pub fn free_string(&self) -> Option<(u32, Bounds)> {
+        if self.state.free_chars == 0 || self.spot() != Spot::Text(Partial::None) {
+            return None;
+        }
+        let Reading::Text(rule, ..) = self.reading(0) else { return None };
+        Some((self.state.serial, rule.length.after(self.state.chars)))
     }
 }

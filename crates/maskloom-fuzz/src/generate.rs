@@ -10,7 +10,20 @@ use crate::values::{KEYS, NUMBERS, distinct, pick, random_value};
 
 const TYPES: &[&str] = &["null", "boolean", "integer", "number", "string", "array", "object"];
 const STEPS: &[&str] = &["2", "3", "5", "0.5", "0.25", "1.5", "10", "1"];
-const FORMATS: &[&str] = &["date", "time", "date-time", "ipv4", "ipv6", "uuid", "json-pointer"];
+const FORMATS: &[&str] = &[
+    "date",
+    "time",
+    "date-time",
+    "ipv4",
+    "ipv6",
+    "uuid",
+    "json-pointer",
+    "duration",
+    "email",
+    "hostname",
+    "uri",
+    "regex",
+];
 
 const ATOMS: &[&str] = &[
     "a", "b", "a", "b", "c", "é", "😀", "0", ".", "[ab]", "[^a]", "[a-c0-9]", r"\d", r"\w", r"\s",

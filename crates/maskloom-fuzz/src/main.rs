@@ -51,6 +51,9 @@ struct Walk {
     /// A tokenizer.json; may be repeated [default: the built-in vocabulary]
     #[arg(long)]
     tokenizer: Vec<PathBuf>,
+    /// Use a small synthetic vocabulary, on which budgeted and audited walks are far quicker
+    #[arg(long, conflicts_with = "tokenizer")]
+    synthetic: bool,
     /// How to walk
     #[arg(long, value_enum, default_value = "free")]
     walks: Walks,
@@ -119,7 +122,10 @@ impl Fuzz {
 
 impl Walk {
     fn run(self) -> Result<()> {
-        let models = real_models(&self.tokenizer)?;
+        let models = match self.synthetic {
+            true => vec![Model::synthetic(self.seed)],
+            false => real_models(&self.tokenizer)?,
+        };
         let files = files_in(&self.folder, &["json"])?;
         let named = files.iter().filter(|path| name_of(path).contains(&self.filter));
         let (mut tally, mut failures) = (Tally::default(), 0);

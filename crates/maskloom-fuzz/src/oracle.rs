@@ -24,6 +24,19 @@ const LATER_FORMATS: [&str; 11] = [
     "relative-json-pointer",
 ];
 
+/// Keywords that draft 4 would ignore, the first of which 2019-09 would too.
+const AFTER_DRAFT_4: [&str; 9] = [
+    "prefixItems",
+    "const",
+    "contains",
+    "propertyNames",
+    "if",
+    "dependentRequired",
+    "dependentSchemas",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+];
+
 pub enum Verdict {
     Valid,
     /// With the reason.
@@ -53,13 +66,15 @@ impl Oracle {
         respelled.edit(&mut spell_out_nullable);
         respelled.edit(&mut respell_patterns);
         let value = respelled.to_value();
-        // Without `$schema`, older spellings such as an array of `items` are still read.
-        let older: &[_] = match schema.get("$schema") {
-            Some(_) => &[],
-            None => &[Draft::Draft201909, Draft::Draft4],
-        };
-        let as_older = |&draft| options.clone().with_draft(draft).build(&value).ok();
-        let validator = options.build(&value).ok().or_else(|| older.iter().find_map(as_older))?;
+        if let Some(draft) = implied_draft(schema) {
+            let lost =
+                if draft == Draft::Draft4 { &AFTER_DRAFT_4[..] } else { &AFTER_DRAFT_4[..1] };
+            if schema.nodes().iter().any(|node| lost.iter().any(|name| node.get(name).is_some())) {
+                return None;
+            }
+            options = options.with_draft(draft);
+        }
+        let validator = options.build(&value).ok()?;
         Some(Oracle { validator, has_rounded_numbers: has_rounded_numbers(schema) })
     }
 
@@ -90,6 +105,21 @@ impl Oracle {
         !self.has_rounded_numbers
             && !has_rounded_numbers(value)
             && !value.nodes().iter().any(is_long)
+    }
+}
+
+/// Without `$schema` maskloom reads the older spellings too; the validator must be told the draft.
+fn implied_draft(schema: &Json) -> Option<Draft> {
+    let nodes = schema.nodes();
+    let values_of = |keyword| nodes.iter().filter_map(move |node| node.get(keyword));
+    let mut bounds = values_of("exclusiveMinimum").chain(values_of("exclusiveMaximum"));
+    if schema.get("$schema").is_some() {
+        None
+    } else if bounds.any(|bound| matches!(bound, Json::Bool(_))) {
+        Some(Draft::Draft4)
+    } else {
+        let has_tuple = values_of("items").any(|items| matches!(items, Json::Array(_)));
+        has_tuple.then_some(Draft::Draft201909)
     }
 }
 

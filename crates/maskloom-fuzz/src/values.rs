@@ -14,7 +14,7 @@ pub const NUMBERS: &[&str] = &[
 const STRINGS: &[&str] = &[
     "", "a", "b", "c", "aa", "ab", "ba", "abc", "aaa", "abab", "A", "0", "a0", "a b", "é", "😀",
     "a😀", "\n", "a\"b", "\\", "\u{1}", "x_1", "2024-02-29", "2023-02-29", "12:00:00Z",
-    "2024-01-31T23:59:59+01:00", "1.2.3.4", "::1", "P1D", "/a", "a@b.co",
+    "2024-01-31T23:59:59+01:00", "1.2.3.4", "::1", "P1D", "/a", "a@b.co", "15:59:60-08:00", "a:b",
 ];
 
 /// The most orders of one value's keys that are worth trying.

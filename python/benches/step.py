@@ -129,7 +129,7 @@ def main() -> None:
 
     cases = dict(enumerate(read_cases(arguments.corpus, arguments.every, vocabulary)))
     rounds: dict[int, list[list[int]]] = {index: [] for index in cases}
-    for _ in range(arguments.rounds):
+    for turn in range(arguments.rounds):
         engines = {
             "maskloom, numpy array": in_maskloom(vocabulary, array),
             "maskloom, torch tensor": in_maskloom(vocabulary, tensor),
@@ -137,9 +137,12 @@ def main() -> None:
             f"llguidance {version('llguidance')}": in_llguidance(ll_tokenizer, array),
             f"xgrammar {version('xgrammar')}": in_xgrammar(x_compiler, tensor),
         }
+        # An engine finds the processor's caches as the one before left them, so they take turns.
+        order = np.roll(list(engines), turn)
         for index in list(rounds):
             try:
-                rounds[index].append([replay(cases[index]) for replay in engines.values()])
+                times = {name: engines[name](cases[index]) for name in order}
+                rounds[index].append([times[name] for name in engines])
             except (ValueError, RuntimeError):
                 del rounds[index]
 

@@ -166,9 +166,7 @@ def test_scores_keep_their_device_and_type(grammar):
 
 def test_a_real_model_extracts_a_person(grammar, generate, read, tokenizer, model_id):
     model = transformers.AutoModelForCausalLM.from_pretrained(model_id, dtype=torch.float32)
-    chat = [
-        {"role": "user", "content": "Extract the person as JSON: John Smith, age 42."}
-    ]
+    chat = [{"role": "user", "content": "Extract the person as JSON: John Smith, age 42."}]
     prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
     rows = generate(LogitsProcessor(grammar), [prompt], model=model)
     assert read(rows) == [{"name": "John Smith", "age": 42}]

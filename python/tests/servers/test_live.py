@@ -49,7 +49,8 @@ def test_requests_side_by_side_keep_their_own_schemas(server, person):
 
 
 def test_any_object(server):
-    assert isinstance(json.loads(server.ask(response_format={"type": "json_object"})), dict)
+    text = server.ask('Repeat exactly: {"a": 1}', response_format={"type": "json_object"})
+    assert isinstance(json.loads(text), dict)
 
 
 def test_a_regex_and_a_choice(server):
@@ -72,4 +73,4 @@ def test_a_refusal_is_a_400_and_the_server_goes_on(server):
     grammar = 'root ::= "a"'
     with pytest.raises(openai.BadRequestError, match="context-free"):
         server.ask(extra_body=server.extra({"grammar": grammar}, {"ebnf": grammar}))
-    assert server.ask(response_format=as_format({"const": 1})).strip() == "1"
+    assert server.ask(response_format=as_format({"const": True})).strip() == "true"

@@ -53,7 +53,7 @@ def run(name: str, scenario: Scenario) -> None:
 
 
 def run_peer(peer: str, workload: Path, cases: list[str], seconds: int) -> list[str]:
-    """The peer's lines of results. It starts again after a case that crashes it or runs too long."""
+    """The peer's lines of results. It starts again after a case that crashes or stalls it."""
     program = folder_of(peer) / f"target/release/replay-{peer.lower()}"
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join([str(folder_of(peer)), sysconfig.get_path("purelib")]),

@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 
+use jsonschema::error::ValidationErrorKind::BacktrackLimitExceeded;
 use jsonschema::{Draft, Validator};
 use maskloom_corpus::{Json, is_exact_in_f64, plain_number};
 use serde_json::{Value, json};
@@ -41,8 +42,8 @@ pub enum Verdict {
     Valid,
     /// With the reason.
     Invalid(String),
-    /// Rejected, but the validator had to round a number.
-    Unknown,
+    /// Rejected, but for a cause that may lie in the validator.
+    Unknown(&'static str),
 }
 
 pub struct Oracle {
@@ -91,7 +92,10 @@ impl Oracle {
         let value: Value = document.with_numbers(plain_number).to_value();
         match self.validator.validate(&value) {
             Ok(()) => Verdict::Valid,
-            Err(_) if has_rounded_numbers(&document) => Verdict::Unknown,
+            Err(_) if has_rounded_numbers(&document) => Verdict::Unknown("numbers past 15 digits"),
+            Err(error) if matches!(error.kind(), BacktrackLimitExceeded { .. }) => {
+                Verdict::Unknown("a pattern backtracks too far")
+            }
             Err(error) => {
                 Verdict::Invalid(format!("{} at {}", error.masked(), error.schema_path()))
             }

@@ -192,12 +192,12 @@ impl<'a> Subject<'a> {
 
     /// Checks a document that the engine called complete.
     pub fn validate(&mut self, text: &[u8]) -> Result<(), Failure> {
-        self.tally.add(match self.oracle.as_ref().map(|oracle| oracle.judge(text)) {
-            Some(Verdict::Invalid(reason)) => return Err(Fault::Leaked.on(text, reason)),
-            Some(Verdict::Valid) => "documents valid",
-            Some(Verdict::Unknown) => "documents not judged: numbers past 15 digits",
-            None => "documents not judged: no validator",
-        });
+        let unread = Verdict::Unknown("no validator");
+        match self.oracle.as_ref().map_or(unread, |oracle| oracle.judge(text)) {
+            Verdict::Invalid(reason) => return Err(Fault::Leaked.on(text, reason)),
+            Verdict::Valid => self.tally.add("documents valid"),
+            Verdict::Unknown(cause) => self.tally.add(format!("documents not judged: {cause}")),
+        }
         Ok(())
     }
 }

@@ -24,6 +24,8 @@ pub(crate) enum Key {
         window: Bounds,
         lexicon: Option<(Whitespace, u16)>,
     },
+    /// Only the closings of the same.
+    Closings { pattern: u64, state: StateId, lexicon: Option<(Whitespace, u16)> },
     /// The moves of this pattern.
     Moves(u64),
     /// The plain tokens that start with one of these symbols.

@@ -41,7 +41,9 @@ impl<'a> Filler<'a, '_> {
                 Reading::Text(rule @ TextRule { pattern: None, .. }, _, spelling) => {
                     must_close_at_once &= !self.free_text(reading, rule, spelling, id, may_merge)
                 }
-                Reading::Text(rule, state, _) => self.patterned_text(reading, rule, state, id),
+                Reading::Text(rule, state, _) => {
+                    self.patterned_text(reading, rule, state, id, is_open)
+                }
                 Reading::Literals(left) => {
                     let Self { cursor, scratch, syntax, .. } = self;
                     if !is_open {
@@ -161,13 +163,23 @@ impl<'a> Filler<'a, '_> {
         false
     }
 
-    fn patterned_text(&mut self, reading: usize, rule: &TextRule, state: StateId, id: u16) {
+    /// If `is_open`, another reading allows all content, and only what closes the text is left to add.
+    fn patterned_text(
+        &mut self,
+        reading: usize,
+        rule: &TextRule,
+        state: StateId,
+        id: u16,
+        is_open: bool,
+    ) {
         let (lexicon, window) =
             (&self.syntax.lexicons[usize::from(id)], rule.length.after(self.cursor.chars()));
-        let entry = self.index.add_pattern(
-            &self.place(rule, state, Partial::None, Spelling::Shortest, id),
-            self.canvas,
-        );
+        let place = self.place(rule, state, Partial::None, Spelling::Shortest, id);
+        let entry = if is_open {
+            self.index.closings(&place)
+        } else {
+            self.index.add_pattern(&place, self.canvas)
+        };
         if !entry.closings.is_empty() {
             let fits = |closing: u32| {
                 row::has(&entry.closings, closing)

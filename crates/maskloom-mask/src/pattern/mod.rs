@@ -131,14 +131,31 @@ impl Index {
             (true, true) => entry.row = row::from_tokens(self.text_row.len(), walk.tokens),
             (true, false) => entry.tokens = walk.tokens.into(),
         }
-        if let Some((syntax, lexicon)) = lexicon.filter(|_| place.partial == Partial::None) {
-            let (lexicon, unbounded) = (&syntax.lexicons[lexicon], Reader::new(place, false));
-            let accepted = Walk::new(&unbounded, &syntax.forest).accepted(lexicon.closing_trie);
-            if !accepted.is_empty() {
-                entry.closings = row::from_tokens(lexicon.closings.len().div_ceil(32), accepted);
-            }
+        Entry { closings: self.accepted_closings(place), ..entry }
+    }
+
+    /// An entry with nothing but the closings.
+    pub(crate) fn closings(&self, place: &Place) -> Arc<Entry> {
+        let key = Key::Closings {
+            pattern: place.rule.language().id(),
+            state: place.state,
+            lexicon: place.lexicon,
+        };
+        self.cache
+            .get(key, || Entry { closings: self.accepted_closings(place), ..Entry::default() })
+    }
+
+    fn accepted_closings(&self, place: &Place) -> Box<[u32]> {
+        let Some((whitespace, lexicon)) = place.lexicon.filter(|_| place.partial == Partial::None)
+        else {
+            return Box::default();
+        };
+        let (syntax, reader) = (self.syntax(whitespace), Reader::new(place, false));
+        let lexicon = &syntax.lexicons[usize::from(lexicon)];
+        match Walk::new(&reader, &syntax.forest).accepted(lexicon.closing_trie) {
+            none if none.is_empty() => Box::default(),
+            accepted => row::from_tokens(lexicon.closings.len().div_ceil(32), accepted),
         }
-        entry
     }
 }
 

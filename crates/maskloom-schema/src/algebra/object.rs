@@ -99,7 +99,7 @@ impl<'a> Algebra<'a> {
         }
         let classes =
             allowed.iter().map(|&keys| Class { keys, value: ExprId::ANY, asked: true }).collect();
-        Ok(ObjectShape { classes, ..ObjectShape::with(members) })
+        Ok(ObjectShape { classes, is_open: false, ..ObjectShape::with(members) })
     }
 
     /// The same values, with no say in the order of keys.
@@ -168,9 +168,11 @@ impl<'a> Algebra<'a> {
             }
             members.push(member);
         }
+        let (classes, is_whole) = self.merge_classes(&a.classes, &b.classes)?;
         Ok(Some(ObjectShape {
             members,
-            classes: self.merge_classes(&a.classes, &b.classes)?,
+            classes,
+            is_open: a.is_open && b.is_open && is_whole,
             size: a.size.and(b.size),
             implications: sorted_union(&a.implications, &b.implications),
             duties: sorted_union(&a.duties, &b.duties),
@@ -179,11 +181,17 @@ impl<'a> Algebra<'a> {
         }))
     }
 
-    fn merge_classes(&mut self, a: &[Class], b: &[Class]) -> Result<SmallVec<[Class; 1]>, Fault> {
-        let mut classes = SmallVec::new();
+    /// The classes, and whether they hold every key that both sides allow.
+    fn merge_classes(
+        &mut self,
+        a: &[Class],
+        b: &[Class],
+    ) -> Result<(SmallVec<[Class; 1]>, bool), Fault> {
+        let (mut classes, mut is_whole) = (SmallVec::new(), true);
         for first in a {
             for second in b {
                 let value = self.and(first.value, second.value);
+                is_whole &= value != ExprId::NEVER;
                 if value != ExprId::NEVER
                     && let Some(keys) = self.intersect(first.keys, second.keys)?
                 {
@@ -191,7 +199,7 @@ impl<'a> Algebra<'a> {
                 }
             }
         }
-        Ok(classes)
+        Ok((classes, is_whole))
     }
 
     /// One shape for each way in which an object of `a` can fail `b`, whose id is `rules`.

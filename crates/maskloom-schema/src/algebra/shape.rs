@@ -221,6 +221,8 @@ pub(crate) struct ObjectShape<'a> {
     pub(crate) members: Vec<Member<'a>>,
     /// Disjoint classes of the keys that `members` does not name. A key in none is forbidden.
     pub(crate) classes: SmallVec<[Class; 1]>,
+    /// Whether the classes are known to leave no key out.
+    pub(crate) is_open: bool,
     pub(crate) size: Bounds,
     /// If the first key is present, so is the second. `members` names both.
     pub(crate) implications: Vec<(&'a str, &'a str)>,
@@ -239,6 +241,7 @@ impl Default for ObjectShape<'_> {
         Self {
             members: Vec::new(),
             classes: smallvec![Class { keys, value: ExprId::ANY, asked: false }],
+            is_open: true,
             size: Bounds::ANY,
             implications: Vec::new(),
             duties: Vec::new(),

@@ -1,5 +1,8 @@
 //! Sets of bytes.
 
+use super::Spelling;
+use crate::language::{Language, StateId};
+
 /// A set of bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ByteSet([u64; 4]);
@@ -18,6 +21,23 @@ impl ByteSet {
     #[inline]
     pub fn contains(&self, byte: u8) -> bool {
         self.0[usize::from(byte / 64)] >> (byte % 64) & 1 != 0
+    }
+
+    /// Adds the first bytes of the characters that may follow `state`, and perhaps more.
+    pub(super) fn add_starts(&mut self, language: &Language, state: StateId, spelling: Spelling) {
+        for (class, _) in language.edges(state) {
+            let ranges = language.class_ranges(class);
+            for &(first, last) in ranges.iter().take_while(|(first, _)| first.is_ascii()) {
+                let is_escaped = |byte| spelling != Spelling::Raw && (byte < b' ' || byte == b'"');
+                self.extend(
+                    (first as u8..=last.min('\u{7f}') as u8)
+                        .map(|byte| if is_escaped(byte) { b'\\' } else { byte }),
+                );
+            }
+            if ranges.last().is_some_and(|(_, last)| !last.is_ascii()) {
+                self.0[3] = u64::MAX;
+            }
+        }
     }
 
     pub(super) fn add_all(&mut self, other: Self) {

@@ -194,6 +194,11 @@ impl<'a> Weave<'a> {
                 Strand::At(node) => {
                     bytes.extend(self.outline.nodes[node.index()].bytes.iter().map(|edge| edge.0))
                 }
+                Strand::Regex(node, state, Partial::None)
+                    if let (Piece::Regex(rule), _) = self.outline.piece_at(node) =>
+                {
+                    bytes.add_starts(rule.language(), state, Spelling::Raw);
+                }
                 strand => match self.cursor(strand) {
                     Some(cursor) => bytes.add_all(cursor.next_bytes()),
                     None => return ByteSet::ALL,

@@ -120,6 +120,17 @@ pub(crate) enum Rule {
 }
 
 impl Rule {
+    pub(crate) fn kind(&self) -> Kind {
+        match self {
+            Self::Word(kind) => *kind,
+            Self::Unreached => Kind::Null,
+            Self::Number(_) => Kind::Number,
+            Self::Literals(_) | Self::Text(_) => Kind::String,
+            Self::Array(_) => Kind::Array,
+            Self::Object(_) => Kind::Object,
+        }
+    }
+
     /// The choices of every item or member.
     fn choices(&self) -> impl Iterator<Item = &Choice> {
         let (positions, slots) = match self {

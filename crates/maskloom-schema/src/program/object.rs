@@ -17,6 +17,8 @@ pub(crate) struct ObjectRule {
     pub(crate) slots: Vec<Slot>,
     /// The rule for the keys of each class.
     pub(crate) classes: SmallVec<[KeyClass; 1]>,
+    /// Whether there are several classes, and together they hold every key.
+    pub(crate) takes_any_key: bool,
     pub(crate) size: Bounds,
     /// If the first slot is present, so is the second. Sorted.
     pub(super) implications: Vec<(u32, u32)>,

@@ -29,7 +29,6 @@ impl<'a> Reader<'a> {
         let others = others.map(|schema| self.schema(context, schema)).transpose()?;
         let at = keywords.get(Keyword::PatternProperties).unwrap_or(keywords.schema);
         let mut object = ObjectShape {
-            classes: self.classes(&patterns, others).map_err(context.fault(at))?,
             size: value::bounds(
                 context,
                 keywords,
@@ -37,7 +36,7 @@ impl<'a> Reader<'a> {
                 0,
             )?,
             implications: implications(context, keywords)?,
-            ..ObjectShape::default()
+            ..self.unnamed_keys(&patterns, others).map_err(context.fault(at))?
         };
         if let Some(map) = keywords.get(Keyword::Properties) {
             object.members = self.listed(context, map, &patterns)?;
@@ -108,12 +107,13 @@ impl<'a> Reader<'a> {
         Ok(patterns)
     }
 
-    /// Splits overlapping patterns into disjoint classes, and adds those of the keys that none matches.
-    pub(super) fn classes(
+    /// The objects that name no key. Overlapping patterns are split into disjoint classes, and
+    /// `others` holds for the keys that none matches.
+    pub(super) fn unnamed_keys(
         &mut self,
         patterns: &[(ShapeId, ExprId)],
         others: Option<ExprId>,
-    ) -> Result<SmallVec<[Class; 1]>, Fault> {
+    ) -> Result<ObjectShape<'a>, Fault> {
         // Only this option tells classes apart by whether they are asked for.
         let asked = self.options.unlisted_keys == UnlistedKeys::WhereAsked;
         let algebra = &mut self.algebra;
@@ -138,13 +138,15 @@ impl<'a> Reader<'a> {
             }
             classes.extend(fresh.iter().map(|&keys| Class { keys, value, asked }));
         }
+        let is_open = others != Some(ExprId::NEVER)
+            && classes.iter().all(|class| class.value != ExprId::NEVER);
         classes.retain(|class| class.value != ExprId::NEVER);
         if others != Some(ExprId::NEVER) {
             let (value, asked) = (others.unwrap_or(ExprId::ANY), asked && others.is_some());
             let rest = algebra.other_keys(patterns.iter().map(|&(keys, _)| keys))?;
             classes.extend(rest.iter().map(|&keys| Class { keys, value, asked }));
         }
-        Ok(classes)
+        Ok(ObjectShape { classes, is_open, ..ObjectShape::default() })
     }
 }
 

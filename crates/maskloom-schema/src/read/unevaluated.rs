@@ -85,8 +85,8 @@ impl<'a> Reader<'a> {
         let patterns: Vec<_> = case.patterns.iter().map(|&keys| (keys, ExprId::ANY)).collect();
         let named = case.names.iter().map(|name| Member::new(name, ExprId::ANY, Need::Optional));
         let object = ObjectShape {
-            classes: self.classes(&patterns, Some(rest))?,
-            ..ObjectShape::with(named)
+            members: ObjectShape::with(named).members,
+            ..self.unnamed_keys(&patterns, Some(rest))?
         };
         Ok(self.algebra.if_of_type(Shape::Object(object.into())))
     }

@@ -205,7 +205,9 @@ impl<'a> Reader<'a> {
                         "this value repeats a key; keep one".into(),
                     ));
                 }
-                Shape::Object(ObjectShape { classes: Default::default(), ..object }.into())
+                Shape::Object(
+                    ObjectShape { classes: Default::default(), is_open: false, ..object }.into(),
+                )
             }
         })
     }

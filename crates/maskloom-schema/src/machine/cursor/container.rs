@@ -198,13 +198,22 @@ impl Cursor<'_> {
             self.state.has_rivals &= self.store.frames[frame.parent.index()].is_tracked();
         }
         let candidates = &mut self.store.candidates;
-        let from = candidates.len();
+        let (from, mut verdict) = (candidates.len(), (ExprId::NEVER, false));
         for index in frame.candidates.range() {
             let candidate = candidates[index];
-            let fits = program
-                .shapes(candidate.value)
-                .iter()
-                .any(|(_, shape)| matched.binary_search(shape).is_ok());
+            // Neighbours mostly wait for the same node.
+            if verdict.0 != candidate.value {
+                let shapes = program.shapes(candidate.value);
+                let fits = match matched {
+                    _ if shapes.len() <= 4 * matched.len() => {
+                        shapes.iter().any(|(_, shape)| matched.binary_search(shape).is_ok())
+                    }
+                    _ => matched.iter().any(|&shape| {
+                        shapes.binary_search(&(program.rule(shape).kind(), shape)).is_ok()
+                    }),
+                };
+                verdict = (candidate.value, fits);
+            }
             // Two choices of one shape can overlap and lead to the same place.
             let is_same = |other: &&Candidate| other.shape == candidate.shape;
             let is_new = || {
@@ -214,7 +223,7 @@ impl Cursor<'_> {
                     .take_while(is_same)
                     .all(|other| other.progress.tally != candidate.progress.tally)
             };
-            if fits && !(is_repeat && program.array(candidate.shape).is_unique) && is_new() {
+            if verdict.1 && !(is_repeat && program.array(candidate.shape).is_unique) && is_new() {
                 candidates.push(candidate);
             }
         }

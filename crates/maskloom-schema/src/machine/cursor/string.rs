@@ -51,6 +51,14 @@ impl Cursor<'_> {
                     is_live,
                 });
             }
+            // A thread that never closes. It tells masks that the classes leave no content out.
+            if object.takes_any_key && classes.len() == object.classes.len() {
+                self.store.threads.push(Thread::Text {
+                    shape: ShapeId::whole(Kind::String),
+                    state: StateId::START,
+                    owner: None,
+                });
+            }
             for slot in classes {
                 let shape = object.classes[slot - object.names.len()].keys;
                 self.store.threads.push(Thread::Text {

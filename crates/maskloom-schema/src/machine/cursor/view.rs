@@ -138,6 +138,12 @@ impl<'a> Cursor<'a> {
                         .literals()
                         .branches(left, self.state.depth)
                         .for_each(|(byte, _)| bytes.insert(byte)),
+                    Reading::Text(TextRule { pattern: Some(pattern), .. }, state, _)
+                        if self.state.partial == Partial::None =>
+                    {
+                        bytes.extend(pattern.is_accepting(state).then_some(b'"'));
+                        bytes.add_starts(pattern, state, Spelling::Shortest);
+                    }
                     Reading::Text(..) => return ByteSet::ALL,
                 }
             }

@@ -5,13 +5,17 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::algebra::{Class, ExprId, Fault, Listing, Member, Need, ObjectShape, Shape};
+use crate::algebra::{
+    Class, ExprId, Fault, Kind, Listing, Member, Need, ObjectShape, Shape, ShapeId,
+};
 use crate::id::Span;
 use crate::language::StateId;
 use crate::options::{KeyOrder, UnlistedKeys};
 use crate::program::object::{Entry, KeyClass, ObjectRule, Slot};
 use crate::program::{Choices, Cost, PLENTY};
 
+/// A class with at most this many keys has them named, which is quicker to run.
+const FEW_KEYS: u64 = 64;
 /// Under a duty, a class with at most this many keys has them named, so that none is used up unseen.
 const MAX_NAMED_CLASS: u64 = 1 << 10;
 /// A class with this many keys is taken not to run out.
@@ -75,6 +79,13 @@ impl<'a> Builder<'_, 'a> {
                 .collect::<foldhash::HashMap<_, u32>>()
         });
         let slot_of = |name| by_name.as_ref().map_or(0, |slots| slots[name]);
+        let takes_any_key = object.is_open
+            && classes.len() > 1
+            && classes.len() == object.classes.len()
+            && object.duties.is_empty();
+        if takes_any_key {
+            self.add_rule(ShapeId::whole(Kind::String))?;
+        }
         let mut rule = ObjectRule {
             names,
             slots,
@@ -82,6 +93,7 @@ impl<'a> Builder<'_, 'a> {
                 .iter()
                 .map(|&(class, size)| KeyClass { keys: class.keys, size })
                 .collect(),
+            takes_any_key,
             size: object.size,
             implications: object
                 .implications
@@ -136,7 +148,7 @@ impl<'a> Builder<'_, 'a> {
                     .filter(|member| self.algebra[class.keys].holds(member.name))
                     .count() as u64;
             }
-            if object.duties.is_empty() || size >= AMPLE_CLASS {
+            if size == 0 || size >= AMPLE_CLASS || size > FEW_KEYS && object.duties.is_empty() {
                 classes.extend((size > 0).then_some((class, size)));
                 continue;
             }

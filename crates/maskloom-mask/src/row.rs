@@ -32,14 +32,17 @@ pub fn tokens(row: &[u32]) -> impl Iterator<Item = u32> {
     })
 }
 
-/// Calls `visit` with the allowed tokens of a row that has few.
-#[inline]
-pub(crate) fn for_each(row: &[u32], mut visit: impl FnMut(u32)) {
-    for (first, words) in (0..).step_by(8 * 32).zip(row.chunks(8)) {
-        if words.iter().fold(0, |any, word| any | word) != 0 {
-            tokens(words).for_each(|token| visit(first + token));
+/// Appends the allowed tokens of a sparse row, unless there are many more than `most`.
+pub(crate) fn list(row: &[u32], most: usize, out: &mut Vec<u32>) -> Option<()> {
+    let (blocks, rest) = row.as_chunks::<8>();
+    for (first, words) in (0..).step_by(8 * 32).zip(blocks) {
+        if *words != [0; 8] {
+            tokens(words).for_each(|token| out.push(first + token));
+            (out.len() <= most).then_some(())?;
         }
     }
+    out.extend(tokens(rest).map(|token| blocks.len() as u32 * 8 * 32 + token));
+    Some(())
 }
 
 #[inline]

@@ -89,6 +89,9 @@ pub(crate) struct Content {
     weights: [[u32; 128]; 2],
     /// The characters beyond ASCII, each with a plain token that holds it. Sorted.
     postings: Vec<(char, u32)>,
+    /// The tokens that end inside a character, with what it can become. In `first`, `later` and
+    /// `postings` they count as plain.
+    pub(crate) cut_short: Vec<((char, char), u32)>,
 }
 
 impl Content {
@@ -110,22 +113,20 @@ impl Content {
             later: by_symbol(),
             weights: [[0; 128]; 2],
             postings: Vec::new(),
+            cut_short: Vec::new(),
         };
         for (token, bytes) in super::texts(vocabulary) {
-            let is_plain = |text: &&str| {
-                text.bytes().all(|byte| byte >= 0x20 && byte != b'"' && byte != b'\\')
+            let chars = match Scan::of(bytes) {
+                Some(Scan { chars, is_shortest: true, close: None }) => chars,
+                Some(Scan { chars, close: None, .. }) => {
+                    content.longest_escaped = content.longest_escaped.max(chars.into());
+                    continue;
+                }
+                _ => continue,
             };
-            let chars = match std::str::from_utf8(bytes).ok().filter(is_plain) {
-                Some(text) => content.add_plain(token, text),
-                None => match Scan::of(bytes) {
-                    Some(Scan { chars, is_shortest: true, close: None }) => chars,
-                    Some(Scan { chars, close: None, .. }) => {
-                        content.longest_escaped = content.longest_escaped.max(chars.into());
-                        continue;
-                    }
-                    _ => continue,
-                },
-            };
+            if !bytes.contains(&b'\\') {
+                content.add_symbols(token, bytes);
+            }
             content.chars[token as usize] = chars;
             content.by_length.push(token);
         }
@@ -142,21 +143,31 @@ impl Content {
         content
     }
 
-    /// Gives the token's characters.
-    fn add_plain(&mut self, token: u32, text: &str) -> u16 {
-        row::set(&mut self.plain, token);
-        let mut count = 0;
-        for c in text.chars() {
-            let symbol = if c.is_ascii() { c as usize } else { OTHER };
-            self.weights[usize::from(count > 0)][symbol] += 1;
-            row::set(
-                &mut if count == 0 { &mut self.first } else { &mut self.later }[symbol],
-                token,
-            );
-            self.postings.extend((symbol == OTHER).then_some((c, token)));
-            count += 1;
+    /// Enters a token that is plain, or would be if its last character were whole.
+    fn add_symbols(&mut self, token: u32, bytes: &[u8]) {
+        let mut partial = Partial::None;
+        for (at, &byte) in bytes.iter().enumerate() {
+            if partial == Partial::None {
+                let symbol = if byte.is_ascii() { byte.into() } else { OTHER };
+                self.weights[usize::from(at > 0)][symbol] += 1;
+                row::set(
+                    &mut if at == 0 { &mut self.first } else { &mut self.later }[symbol],
+                    token,
+                );
+            }
+            partial = match partial.push(byte, Spelling::Shortest) {
+                Decoded::Part(next) => next,
+                Decoded::Char(c) if !c.is_ascii() => {
+                    self.postings.push((c, token));
+                    Partial::None
+                }
+                _ => Partial::None,
+            };
         }
-        count
+        match partial.utf8_outcomes() {
+            Some(outcomes) => self.cut_short.push((outcomes, token)),
+            None => row::set(&mut self.plain, token),
+        }
     }
 
     fn add_length_rows(&mut self, mut row: Box<[u32]>) {

@@ -24,8 +24,8 @@ pub struct Index {
     /// All text tokens, and those of them that are not plain.
     pub(crate) all: NodeId,
     pub(crate) irregular: NodeId,
-    /// Those of the latter that stay inside a string: they hold an escape, or part of a character.
-    pub(crate) unfinished: NodeId,
+    /// Those that stay inside a string and hold a backslash.
+    pub(crate) escaped: NodeId,
     /// The names of the special tokens that are no end tokens.
     special: NodeId,
     pub(crate) text_row: Box<[u32]>,
@@ -58,9 +58,11 @@ impl Index {
         let index = Self {
             all: forest.add(entries.clone().collect()),
             irregular: forest.add(irregular.clone().collect()),
-            unfinished: forest.add(
+            escaped: forest.add(
                 irregular
-                    .filter(|&(_, token)| row::has(content.at_most(u32::MAX), token))
+                    .filter(|&(bytes, token)| {
+                        bytes.contains(&b'\\') && row::has(content.at_most(u32::MAX), token)
+                    })
                     .collect(),
             ),
             special: forest.add(special.map(|(token, name)| (name.as_bytes(), token)).collect()),

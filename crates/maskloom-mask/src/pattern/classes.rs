@@ -61,7 +61,7 @@ pub(super) fn add_tokens(index: &Index, reader: &Reader, walk: &mut Walk) -> Opt
         byte != 0 && narrow >> if byte.is_ascii() { byte.into() } else { OTHER } & 1 != 0
     });
     walk.from(
-        if reader.place.spelling == Spelling::Raw { index.irregular } else { index.unfinished },
+        if reader.place.spelling == Spelling::Raw { index.irregular } else { index.escaped },
         |_| true,
     );
     moves
@@ -108,36 +108,27 @@ impl Search<'_> {
             content.at_most(run.sure.saturating_add(1)),
             content.at_most(run.longest.saturating_add(1)),
         );
-        let words = starts.row.len();
-        let (starts, strays, exits, foreign) = (
-            &starts.row[..words],
-            &strays.row[..words],
-            &exits.row[..words],
-            &foreign.row[..words],
-        );
-        let (sure, possible) = (&sure[..words], &possible[..words]);
-        let unsettled: Vec<u32> = (0..words)
-            .map(|at| {
-                starts[at] & (exits[at] & !foreign[at] | !strays[at] & !sure[at] & possible[at])
-            })
-            .collect();
+        let unsettled =
+            unsettled([&starts.row, &strays.row, &exits.row, &foreign.row, sure, possible]);
+        let mut tokens = Vec::new();
         // A walk tries every second character, and goes deeper only below those that are live.
-        let walked = || {
-            16 * first.count_ones()
-                + content.weight(first) / 8 * content.weight(run.within | run.exits).min(4096) / 512
-        };
-        if run.exits != 0
-            && 4 * unsettled.iter().map(|word| word.count_ones()).sum::<u32>() > walked()
-        {
+        let walked = 16 * first.count_ones()
+            + content.weight(first) / 8 * content.weight(run.within | run.exits).min(4096) / 512;
+        let most = if run.exits == 0 { usize::MAX } else { walked as usize / 4 };
+        if row::list(&unsettled, most, &mut tokens).is_none() {
             return false;
         }
-        let row = &mut row.get_or_insert_with(|| row::from_tokens(words, []))[..words];
-        (0..words).for_each(|at| row[at] |= starts[at] & !strays[at] & sure[at]);
-        row::for_each(&unsettled, |token| {
-            if !row::has(row, token) && self.reader.allows(self.index.text(token)) {
+        let row = row.get_or_insert_with(|| row::from_tokens(sure.len(), []));
+        for (((word, starts), strays), sure) in
+            row.iter_mut().zip(&starts.row).zip(&strays.row).zip(sure)
+        {
+            *word |= starts & !strays & sure;
+        }
+        for token in tokens {
+            if !row::has(row, token) && self.reader.allows_plain(self.index.text(token)) {
                 row::set(row, token);
             }
-        });
+        }
         true
     }
 
@@ -217,6 +208,18 @@ impl Search<'_> {
         }
         (run, spoilers)
     }
+}
+
+/// The tokens that start right and either take an exit, or stay within but have a length in doubt.
+fn unsettled([starts, strays, exits, foreign, sure, possible]: [&[u32]; 6]) -> Vec<u32> {
+    let mut row = starts.to_vec();
+    let (leaving, staying) = (exits.iter().zip(foreign), strays.iter().zip(sure).zip(possible));
+    for ((word, (exits, foreign)), ((strays, sure), possible)) in
+        row.iter_mut().zip(leaving).zip(staying)
+    {
+        *word &= exits & !foreign | !strays & !sure & possible;
+    }
+    row
 }
 
 impl Index {

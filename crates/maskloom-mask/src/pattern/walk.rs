@@ -15,6 +15,8 @@ pub(super) struct Reader<'a> {
     pub(super) pattern: &'a Pattern,
     /// Whether the rule's length counts.
     pub(super) is_bounded: bool,
+    /// Whether the pattern tells characters beyond ASCII apart.
+    splits_non_ascii: bool,
 }
 
 /// How far a reader has come along one path of the automaton.
@@ -28,7 +30,14 @@ struct Progress {
 
 impl<'a> Reader<'a> {
     pub(super) fn new(place: &'a Place<'a>, is_bounded: bool) -> Self {
-        Self { place, pattern: place.rule.language(), is_bounded }
+        let pattern = place.rule.language();
+        let last = pattern.class_ranges(pattern.class_of(char::MAX)).last();
+        Self {
+            place,
+            pattern,
+            is_bounded,
+            splits_non_ascii: last.is_none_or(|&(first, _)| first > '\u{80}'),
+        }
     }
 
     /// Whether the text can be finished from `state`, `added` characters after the place.
@@ -70,10 +79,32 @@ impl<'a> Reader<'a> {
         let goes_on = |class| {
             self.pattern.targets(state, class).iter().any(|&target| self.fits(target, added))
         };
+        if let Some((first, last)) = partial.utf8_outcomes() {
+            let class = self.pattern.class_of(first);
+            return goes_on(class)
+                || self.splits_non_ascii && self.pattern.classes_between(first, last).any(goes_on);
+        }
         partial
             .outcomes()
             .iter()
             .any(|&(first, last)| self.pattern.classes_between(first, last).any(goes_on))
+    }
+
+    /// As [`Self::allows`] for a plain token.
+    #[inline]
+    pub(super) fn allows_plain(&self, bytes: &[u8]) -> bool {
+        if !self.pattern.is_deterministic() {
+            return self.allows(bytes);
+        }
+        let mut state = self.place.state;
+        for &byte in bytes {
+            match self.pattern.targets(state, self.pattern.class_of((byte & 0x7f).into())) {
+                _ if !byte.is_ascii() => return self.allows(bytes),
+                [next] => state = *next,
+                _ => return false,
+            }
+        }
+        self.fits(state, bytes.len() as u32)
     }
 
     /// Whether the text can go on with `bytes` and stay open.

@@ -10,6 +10,8 @@ use super::{Algebra, Expr, ExprId, Fault, Kind, ObjectShape, Shape, ShapeId, Sha
 const FEW_BRANCHES: usize = 24;
 /// How many references and combinators a proof looks through.
 const LOOK_DEPTH: u32 = 8;
+/// How many levels of members and items it descends.
+const MAX_MEMBER_DEPTH: u32 = 6;
 
 impl<'a> Algebra<'a> {
     /// Shapes that hold at least the values of `expr`, from what it says outright.
@@ -90,18 +92,29 @@ impl<'a> Algebra<'a> {
             return Ok(known);
         }
         self.work.spend(10)?;
-        let apart = self.probe(|this| {
-            for shape in this.normal(a)? {
-                if !this.misses(shape, b)? {
-                    return Ok(false);
-                }
-            }
-            Ok(true)
-        })?;
-        if let Some(apart) = apart {
-            self.apart.insert((a, b), apart);
+        // Until it is known otherwise, which also ends a walk around a cycle.
+        self.apart.insert((a, b), false);
+        if self.apart_depth == MAX_MEMBER_DEPTH {
+            return Ok(false);
         }
-        Ok(apart == Some(true))
+        self.apart_depth += 1;
+        let apart = self.all_miss(a, b);
+        self.apart_depth -= 1;
+        self.apart.insert((a, b), apart == Ok(true));
+        apart
+    }
+
+    fn all_miss(&mut self, a: ExprId, b: ExprId) -> Result<bool, Fault> {
+        let shapes = match self.probe(|this| this.normal(a))? {
+            Some(shapes) => shapes,
+            None => self.outline(a, LOOK_DEPTH)?,
+        };
+        for shape in shapes {
+            if !self.misses(shape, b)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     pub(crate) fn are_apart(&mut self, a: ShapeId, b: ShapeId) -> Result<bool, Fault> {

@@ -93,6 +93,7 @@ pub(crate) struct Algebra<'a> {
     memo: normal::Memo,
     /// Pairs of expressions, and whether they are known to share no value.
     apart: HashMap<(ExprId, ExprId), bool>,
+    apart_depth: u32,
 }
 
 impl<'a> Algebra<'a> {
@@ -106,6 +107,7 @@ impl<'a> Algebra<'a> {
             slots: Vec::new(),
             memo: normal::Memo::default(),
             apart: HashMap::default(),
+            apart_depth: 0,
         };
         algebra.shapes.extend(Kind::ALL.map(Shape::whole));
         algebra.exprs.insert(Expr::Shapes(Kind::ALL.map(ShapeId::whole).into_iter().collect()));

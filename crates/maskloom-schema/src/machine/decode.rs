@@ -123,6 +123,13 @@ impl Partial {
         })
     }
 
+    /// The characters that part of a UTF-8 sequence can become.
+    #[inline]
+    pub fn utf8_outcomes(self) -> Option<(char, char)> {
+        let Self::Utf8 { len, left, value } = self else { return None };
+        utf8_range(len, left, value.into())
+    }
+
     /// The characters that this can become in the shortest spelling.
     pub fn outcomes(self) -> SmallVec<[(char, char); 4]> {
         let later = ('\u{10}', '\u{1f}');

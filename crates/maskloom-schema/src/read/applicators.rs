@@ -81,7 +81,9 @@ impl<'a> Reader<'a> {
         parts.push(self.conditional(context, keywords)?);
         for (name, schema) in dependent_schemas(context, keywords)? {
             let (has_key, then) = (self.has_key(name), self.schema(context, schema)?);
-            parts.push(self.if_then_else(has_key, then, ExprId::ANY));
+            // The two may overlap, so that keys which bring the same schema share one shape.
+            let lacks_key = self.algebra.not(has_key);
+            parts.push(self.algebra.any([lacks_key, then]));
         }
         if let Some(schema) = keywords.get(Keyword::Not) {
             let excluded = self.schema(context, schema)?;

@@ -151,7 +151,14 @@ impl Planner {
             sieve.narrow_text(&mut alike);
             row.copy_from_slice(&alike);
         }
-        row::tokens(&single).for_each(|token| row::put(row, token, sieve.passes(token)));
+        let is_in_free_string = sieve
+            .string()
+            .and_then(|cursor| cursor.free_string())
+            .is_some_and(|(_, window)| window.min == 0);
+        let mut verdicts = HashMap::default();
+        row::tokens(&single).for_each(|token| {
+            row::put(row, token, sieve.passes_as_its_kin(token, is_in_free_string, &mut verdicts))
+        });
     }
 }
 
@@ -167,7 +174,40 @@ struct Sieve<'a> {
 /// The text rules that are alive, by address and state, and the characters so far.
 type Signature = (SmallVec<[(usize, usize); 2]>, u32);
 
-impl Sieve<'_> {
+impl<'a> Sieve<'a> {
+    /// As [`Self::passes`], but only once for tokens that differ just in what no completion depends
+    /// on: the content of the free string that they close, or the end of the value that they stop in.
+    fn passes_as_its_kin(
+        &mut self,
+        token: u32,
+        is_in_free_string: bool,
+        verdicts: &mut HashMap<(&'a [u8], bool), bool>,
+    ) -> bool {
+        let (here, bytes) = (self.machine.save(), self.index.text(token));
+        if bytes.contains(&b'\\') || !self.machine.push(self.automaton, bytes) {
+            self.machine.restore(&here);
+            return self.passes(token);
+        }
+        let mut kin =
+            &bytes[bytes.iter().position(|&byte| is_in_free_string && byte == b'"').unwrap_or(0)..];
+        let mut is_cut = false;
+        if self.machine.branch_count() == 1
+            && let Branch::Json(cursor, _) = self.machine.branch(self.automaton, 0)
+            && cursor.is_finished_but_for_closing()
+        {
+            let is_in_string = matches!(cursor.spot(), Spot::Text(_));
+            let is_kept =
+                |byte: &u8| if is_in_string { *byte == b'"' } else { !byte.is_ascii_digit() };
+            (kin, is_cut) =
+                (&kin[..kin.iter().rposition(is_kept).map_or(0, |last| last + 1)], true);
+        }
+        let fits = *verdicts.entry((kin, is_cut)).or_insert_with(|| {
+            self.planner.fits(self.index, self.automaton, self.machine, self.left)
+        });
+        self.machine.restore(&here);
+        fits
+    }
+
     fn passes(&mut self, token: u32) -> bool {
         let here = self.machine.save();
         let fits = self.machine.push(self.automaton, self.index.text(token))

@@ -11,7 +11,7 @@ use maskloom_schema::{Bounds, Whitespace};
 use quick_cache::Weighter;
 
 use crate::index::content::Symbols;
-use crate::pattern::Moves;
+use crate::pattern::{Moves, Run};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
@@ -32,6 +32,10 @@ pub(crate) enum Key {
     First(Symbols),
     /// Those that hold one later.
     Later(Symbols),
+    /// The plain tokens that start with one of `first`, sorted by a run.
+    Run { first: Symbols, run: Run, foreign: Symbols },
+    /// The tokenizer's tokens for a text that follows a token.
+    Encoded(Option<u32>, Box<str>),
     /// The tokens that complete one of these triggers.
     Triggers(Arc<[String]>, TriggerState),
 }
@@ -39,10 +43,10 @@ pub(crate) enum Key {
 /// A set of tokens, and what else a key's mask needs.
 #[derive(Default)]
 pub(crate) struct Entry {
-    /// A row if the tokens are many, and otherwise a list.
-    pub(crate) row: Box<[u32]>,
+    /// The set is this row, which entries may share, and these further tokens.
+    pub(crate) row: Option<Arc<[u32]>>,
     pub(crate) tokens: Box<[u32]>,
-    /// Tokens that only the machine can judge.
+    /// Tokens that have to be tried one by one.
     pub(crate) doubtful: Box<[u32]>,
     /// A bit for each closing of the lexicon whose content the pattern accepts; empty if none is set.
     pub(crate) closings: Box<[u32]>,
@@ -56,15 +60,15 @@ impl Weighter<Key, Arc<Entry>> for HeapBytes {
     fn weight(&self, key: &Key, entry: &Arc<Entry>) -> u64 {
         // The key's and the entry's own bytes, the allocator's, and the cache's tables.
         const OVERHEAD: usize = 384;
-        let triggers = if let Key::Triggers(strings, _) = key {
-            strings.iter().map(|text| text.len() + 40).sum()
-        } else {
-            0
+        let texts = match key {
+            Key::Triggers(strings, _) => strings.iter().map(|text| text.len() + 40).sum(),
+            Key::Encoded(_, text) => text.len(),
+            _ => 0,
         };
         (OVERHEAD
             + entry.moves.as_ref().map_or(0, |moves| moves.heap_bytes())
-            + triggers
-            + 4 * (entry.row.len()
+            + texts
+            + 4 * (entry.row.as_ref().map_or(0, |row| row.len())
                 + entry.tokens.len()
                 + entry.doubtful.len()
                 + entry.closings.len())) as u64

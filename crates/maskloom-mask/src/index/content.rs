@@ -87,6 +87,7 @@ pub(crate) struct Content {
     pub(crate) later: Vec<Box<[u32]>>,
     /// For each symbol: how many plain tokens start with it, and how often it comes later.
     weights: [[u32; 128]; 2],
+    later_total: u64,
     /// The characters beyond ASCII, each with a plain token that holds it. Sorted.
     postings: Vec<(char, u32)>,
     /// The tokens that end inside a character, with what it can become. In `first`, `later` and
@@ -112,6 +113,7 @@ impl Content {
             first: by_symbol(),
             later: by_symbol(),
             weights: [[0; 128]; 2],
+            later_total: 0,
             postings: Vec::new(),
             cut_short: Vec::new(),
         };
@@ -137,6 +139,7 @@ impl Content {
                 rows.push(union);
             }
         }
+        content.later_total = content.later_weight(PLAIN);
         content.postings.sort_unstable();
         content.postings.dedup();
         content.add_length_rows(blank());
@@ -209,6 +212,11 @@ impl Content {
     /// How many plain tokens start with one of `symbols`.
     pub(crate) fn weight(&self, symbols: Symbols) -> u32 {
         members(symbols).map(|symbol| self.weights[0][symbol]).sum()
+    }
+
+    /// About how many plain tokens start with one of `first` and then one of `second`.
+    pub(crate) fn pairs(&self, first: Symbols, second: Symbols) -> u32 {
+        (u64::from(self.weight(first)) * self.later_weight(second) / self.later_total.max(1)) as u32
     }
 
     /// How often one of `symbols` comes later in a plain token.

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use maskloom_schema::Whitespace;
 
-use crate::cache::Cache;
+use crate::cache::{Cache, Entry, Key};
 use crate::row;
 use crate::vocabulary::Vocabulary;
 use content::Content;
@@ -128,6 +128,21 @@ impl Index {
         tokens.sort_unstable();
         tokens.dedup();
         tokens
+    }
+
+    /// The model's own tokens for `text` after the token `before`, which can decide where words split.
+    pub fn encode_after(&self, before: Option<u32>, text: &str) -> Option<Vec<u32>> {
+        let encode = || {
+            let context =
+                before.and_then(|token| std::str::from_utf8(self.vocabulary.text(token)?).ok());
+            match context.and_then(|context| self.vocabulary.encode(&[context, text].concat())) {
+                Some(tokens) if tokens.first() == before.as_ref() => Some(tokens[1..].to_vec()),
+                _ => self.vocabulary.encode(text),
+            }
+        };
+        let make = || Entry { tokens: encode().unwrap_or_default().into(), ..Entry::default() };
+        let entry = self.cache.get(Key::Encoded(before, text.into()), make);
+        (text.is_empty() || !entry.tokens.is_empty()).then(|| entry.tokens.to_vec())
     }
 
     /// The memory that it takes, without the cache.

@@ -18,13 +18,14 @@ use crate::index::Index;
 use crate::index::content::{GROUPS, OTHER, PLAIN, Symbols, members};
 use crate::row;
 
-/// Edges that fewer tokens start with are walked.
-const WIDE: u32 = 300;
+/// An edge is walked if it reads few symbols, and few tokens start as it and the next edge allow.
+const FEW_SYMBOLS: u32 = 8;
+const WIDE: u32 = 250;
 /// Few tokens are longer, so a set of characters that runs this far is as good as one that never ends.
 const LONG_RUN: u32 = 12;
 
-/// Gathers the allowed tokens in `walk`, and those of wide edges in a row if there are any.
-pub(super) fn add_tokens(index: &Index, reader: &Reader, walk: &mut Walk) -> Option<Box<[u32]>> {
+/// Gathers the allowed tokens in `walk`, less those of the row that it gives if some edge is wide.
+pub(super) fn add_tokens(index: &Index, reader: &Reader, walk: &mut Walk) -> Option<Arc<[u32]>> {
     let make = || Entry {
         moves: Some(Moves::new(reader.pattern, &index.content).into()),
         ..Entry::default()
@@ -32,12 +33,16 @@ pub(super) fn add_tokens(index: &Index, reader: &Reader, walk: &mut Walk) -> Opt
     let entry = index.cache.get(Key::Moves(reader.pattern.id()), make);
     let moves = entry.moves.as_deref()?;
     let mut search = Search { index, reader, moves, stamps: Vec::new(), clock: 0 };
-    // Edges whose targets run on alike share one pass over the rows.
+    // Edges whose targets run on alike share their rows.
     let (mut groups, mut narrow) = (SmallVec::<[(Symbols, Run); 4]>::new(), 0);
     for &(first, target) in
         moves.from(reader.place.state).iter().filter(|&&(_, target)| reader.fits(target, 1))
     {
-        if index.content.weight(first) < WIDE {
+        let second = moves.from(target).iter().fold(0, |all, (symbols, _)| all | symbols);
+        if first >> OTHER & 1 == 0
+            && first.count_ones() <= FEW_SYMBOLS
+            && index.content.pairs(first, second) < WIDE
+        {
             narrow |= first;
             continue;
         }
@@ -47,33 +52,50 @@ pub(super) fn add_tokens(index: &Index, reader: &Reader, walk: &mut Walk) -> Opt
             None => groups.push((first, run)),
         }
     }
-    let mut row = None;
-    for (first, run) in groups {
-        if !search.add_group(first, run, &mut row) {
-            narrow |= first;
+    let mut base: Option<Arc<[u32]>> = None;
+    while let Some((first, run)) = groups.pop() {
+        let foreign = PLAIN & !if run.exits == 0 { run.within } else { moves.alphabet };
+        let rows = index
+            .cache
+            .get(Key::Run { first, run, foreign }, || index.sort_by_run(first, run, foreign));
+        let Some(sure) = &rows.row else {
+            // Beyond ASCII a walk is long, while few such tokens go on in ASCII and stay in doubt.
+            let is_mixed = first >> OTHER & 1 != 0 && first.count_ones() > 1;
+            groups.extend(is_mixed.then_some((1 << OTHER, run)));
+            narrow |= first & !(Symbols::from(is_mixed) << OTHER);
+            continue;
+        };
+        match &mut base {
+            Some(base) => row::add(Arc::make_mut(base), sure),
+            None => base = Some(sure.clone()),
         }
+        walk.tokens
+            .extend(rows.doubtful.iter().filter(|&&token| reader.allows_plain(index.text(token))));
     }
-    let Some(mut row) = row else {
-        walk.from(index.all, |_| true);
-        return None;
+    let is_walked = |byte: u8| match byte {
+        0x80.. => narrow >> OTHER & 1 != 0 || base.is_none() && !moves.exceptions.is_empty(),
+        _ if PLAIN >> byte & 1 != 0 && usize::from(byte) != OTHER => narrow >> byte & 1 != 0,
+        _ => base.is_none(),
     };
-    walk.from(index.all, |byte| {
-        byte != 0 && narrow >> if byte.is_ascii() { byte.into() } else { OTHER } & 1 != 0
-    });
+    walk.from(index.all, is_walked);
+    let mut base = base?;
     walk.from(
         if reader.place.spelling == Spelling::Raw { index.irregular } else { index.escaped },
         |_| true,
     );
-    moves
-        .exceptions
-        .iter()
-        .for_each(|&token| row::put(&mut row, token, reader.allows(index.text(token))));
-    Some(row)
+    for &token in &moves.exceptions {
+        match reader.allows(index.text(token)) {
+            true => walk.tokens.push(token),
+            false if row::has(&base, token) => row::put(Arc::make_mut(&mut base), token, false),
+            false => {}
+        }
+    }
+    Some(base)
 }
 
 /// How far a text can run on within some symbols.
-#[derive(Clone, Copy, PartialEq)]
-struct Run {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Run {
     /// Every text of up to this many characters is live, and none of more than `longest`.
     sure: u32,
     longest: u32,
@@ -92,46 +114,6 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Adds the plain tokens that start with one of `first` and go on as `run` says. Says whether it
-    /// did, which it does not if walking them is quicker.
-    fn add_group(&self, first: Symbols, run: Run, row: &mut Option<Box<[u32]>>) -> bool {
-        let content = &self.index.content;
-        let starts = self.index.symbol_row(Key::First(first));
-        let later = [
-            PLAIN & !run.within,
-            run.exits,
-            PLAIN & !(self.moves.alphabet & (run.within | if run.exits == 0 { 0 } else { PLAIN })),
-        ];
-        let [strays, exits, foreign] =
-            later.map(|symbols| self.index.symbol_row(Key::Later(symbols)));
-        let (sure, possible) = (
-            content.at_most(run.sure.saturating_add(1)),
-            content.at_most(run.longest.saturating_add(1)),
-        );
-        let unsettled =
-            unsettled([&starts.row, &strays.row, &exits.row, &foreign.row, sure, possible]);
-        let mut tokens = Vec::new();
-        // A walk tries every second character, and goes deeper only below those that are live.
-        let walked = 16 * first.count_ones()
-            + content.weight(first) / 8 * content.weight(run.within | run.exits).min(4096) / 512;
-        let most = if run.exits == 0 { usize::MAX } else { walked as usize / 4 };
-        if row::list(&unsettled, most, &mut tokens).is_none() {
-            return false;
-        }
-        let row = row.get_or_insert_with(|| row::from_tokens(sure.len(), []));
-        for (((word, starts), strays), sure) in
-            row.iter_mut().zip(&starts.row).zip(&strays.row).zip(sure)
-        {
-            *word |= starts & !strays & sure;
-        }
-        for token in tokens {
-            if !row::has(row, token) && self.reader.allows_plain(self.index.text(token)) {
-                row::set(row, token);
-            }
-        }
-        true
-    }
-
     /// The run within all that `from` reads if that is long. Otherwise it starts from the edge that
     /// most tokens use, and adds each other one that does not shorten the run.
     fn best_run(&mut self, from: StateId) -> Run {
@@ -223,14 +205,47 @@ fn unsettled([starts, strays, exits, foreign, sure, possible]: [&[u32]; 6]) -> V
 }
 
 impl Index {
+    /// Of the plain tokens that start with one of `first`: a row of those that `run` allows, and as
+    /// doubtful those that it does not settle. No row if walking them is quicker. No text holds a
+    /// `foreign` symbol.
+    fn sort_by_run(&self, first: Symbols, run: Run, foreign: Symbols) -> Entry {
+        let content = &self.content;
+        let starts = self.symbol_row(Key::First(first));
+        let [strays, exits, foreign] = [PLAIN & !run.within, run.exits, foreign]
+            .map(|symbols| self.symbol_row(Key::Later(symbols)));
+        let [sure, possible] =
+            [run.sure, run.longest].map(|chars| content.at_most(chars.saturating_add(1)));
+        // A walk tries every second character, and goes deeper only below those that are live.
+        let walked = 16 * first.count_ones()
+            + content.weight(first & 1 << OTHER) / 4
+            + content.pairs(first, run.within | run.exits);
+        let most = if run.exits == 0 { usize::MAX } else { walked as usize / 2 };
+        let mut doubtful = Vec::new();
+        if row::list(
+            &unsettled([&starts, &strays, &exits, &foreign, sure, possible]),
+            most,
+            &mut doubtful,
+        )
+        .is_none()
+        {
+            return Entry::default();
+        }
+        let row = starts
+            .iter()
+            .zip(&*strays)
+            .zip(sure)
+            .map(|((starts, strays), sure)| starts & !strays & sure);
+        Entry { row: Some(row.collect()), doubtful: doubtful.into(), ..Entry::default() }
+    }
+
     /// The row for [`Key::First`] or [`Key::Later`].
-    fn symbol_row(&self, key: Key) -> Arc<Entry> {
+    fn symbol_row(&self, key: Key) -> Arc<[u32]> {
         let (mut symbols, rows) = match key {
             Key::First(symbols) => (symbols, &self.content.first),
             Key::Later(symbols) => (symbols, &self.content.later),
             _ => unreachable!("the key names symbols"),
         };
-        self.cache.get(key, || {
+        let entry = self.cache.get(key, || {
             let mut row = row::from_tokens(self.text_row.len(), []);
             for (group, union) in GROUPS.iter().zip(&rows[128..]) {
                 if symbols & group == *group {
@@ -239,7 +254,8 @@ impl Index {
                 }
             }
             members(symbols).for_each(|symbol| row::add(&mut row, &rows[symbol]));
-            Entry { row, ..Entry::default() }
-        })
+            Entry { row: Some(row.into()), ..Entry::default() }
+        });
+        entry.row.clone().expect("the entry is a row")
     }
 }

@@ -14,11 +14,12 @@ use maskloom_schema::{Bounds, TextRule, Whitespace};
 use crate::cache::{Entry, Key};
 use crate::index::Index;
 use crate::row::{self, Canvas};
+pub(crate) use classes::Run;
 pub(crate) use moves::Moves;
 use walk::{Reader, Walk};
 
 /// From this many tokens on, a row is quicker to add than a list.
-const DENSE: usize = 600;
+const DENSE: usize = 400;
 /// The most tokens near a length limit that are checked one by one rather than cached.
 const FEW_BORDERLINE: usize = 100;
 
@@ -77,20 +78,20 @@ impl Index {
         }
         let (entry, reader) = (self.entry(place, Bounds::ANY), Reader::new(place, true));
         let is_borderline = |token: u32| u32::from(self.content.chars[token as usize]) > sure;
-        if entry.row.is_empty() {
-            let row = canvas.row();
-            let fits = |&&token: &&u32| !is_borderline(token) || reader.allows(self.text(token));
-            entry.tokens.iter().filter(fits).for_each(|&token| row::set(row, token));
-        } else {
-            canvas.add_both(&entry.row, self.content.at_most(sure));
-            let fits =
-                |&&token: &&u32| row::has(&entry.row, token) && reader.allows(self.text(token));
-            self.content
-                .between(sure, window.max)
-                .iter()
-                .filter(fits)
+        let allows = |token: u32| reader.allows(self.text(token));
+        if let Some(base) = &entry.row {
+            canvas.add_both(base, self.content.at_most(sure));
+            let borderline = self.content.between(sure, window.max).iter();
+            borderline
+                .filter(|&&token| row::has(base, token) && allows(token))
                 .for_each(|&token| row::set(canvas.row(), token));
         }
+        let row = canvas.row();
+        entry
+            .tokens
+            .iter()
+            .filter(|&&token| !is_borderline(token) || allows(token))
+            .for_each(|&token| row::set(row, token));
         entry
     }
 
@@ -124,12 +125,15 @@ impl Index {
                 // The closings of a lexicon are read from between two characters.
                 entry.doubtful = std::mem::take(&mut walk.closers).into();
             }
-            _ => entry.row = classes::add_tokens(self, &reader, &mut walk).unwrap_or_default(),
+            _ => entry.row = classes::add_tokens(self, &reader, &mut walk),
         }
-        match (entry.row.is_empty(), walk.tokens.len() >= DENSE && place.has_whole_tokens()) {
-            (false, _) => row::set_all(&mut entry.row, &walk.tokens),
-            (true, true) => entry.row = row::from_tokens(self.text_row.len(), walk.tokens),
-            (true, false) => entry.tokens = walk.tokens.into(),
+        if walk.tokens.len() >= DENSE && place.has_whole_tokens() {
+            let row = entry
+                .row
+                .get_or_insert_with(|| std::iter::repeat_n(0, self.text_row.len()).collect());
+            row::set_all(Arc::make_mut(row), &walk.tokens);
+        } else {
+            entry.tokens = walk.tokens.into();
         }
         Entry { closings: self.accepted_closings(place), ..entry }
     }
@@ -160,10 +164,7 @@ impl Index {
 }
 
 fn add(entry: Arc<Entry>, canvas: &mut Canvas) -> Arc<Entry> {
-    if entry.row.is_empty() {
-        canvas.set_all(&entry.tokens)
-    } else {
-        canvas.add(&entry.row)
-    }
+    entry.row.iter().for_each(|row| canvas.add(row));
+    canvas.set_all(&entry.tokens);
     entry
 }

@@ -100,7 +100,7 @@ impl Matcher {
                 .min_by_key(|&(at, name, _)| (at, !name.len()));
             let (plain, rest) = text.split_at(next.map_or(text.len(), |(at, ..)| at));
             let before = tokens.last().or(self.tokens.last()).copied();
-            let Some(encoded) = self
+            let Some(encoded) = index
                 .encode_after(before, plain)
                 .or_else(|| Planner::default().spell(index, plain.as_bytes()))
             else {
@@ -110,17 +110,6 @@ impl Matcher {
             text = &rest[next.map_or(0, |(_, name, _)| name.len())..];
         }
         tokens
-    }
-
-    /// Encodes `text` together with the token before it, since that can decide where words split.
-    fn encode_after(&self, before: Option<u32>, text: &str) -> Option<Vec<u32>> {
-        let vocabulary = self.grammar.index.vocabulary();
-        let context = before.and_then(|token| std::str::from_utf8(vocabulary.text(token)?).ok());
-        let together = context.and_then(|context| vocabulary.encode(&[context, text].concat()));
-        match together {
-            Some(tokens) if tokens.first() == before.as_ref() => Some(tokens[1..].to_vec()),
-            _ => vocabulary.encode(text),
-        }
     }
 
     /// Says for people what may come next, such as ``` `,`, `}` or white space ```.

@@ -9,7 +9,7 @@ use super::writer::{Entries, Writer, finish_text};
 use super::{Cursor, Lex, word};
 use crate::algebra::{Kind, ShapeId};
 use crate::machine::store::{Candidate, Frame, Thread};
-use crate::machine::{Gap, Known};
+use crate::machine::{Gap, Known, Partial, Reading, Spot};
 
 /// What is known of a completion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -352,6 +352,21 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub(in crate::machine) fn reserve(&self, opens: u32) -> u64 {
         self.program.reserve(self.nesting() + opens, self.store.used.len())
+    }
+
+    /// Whether a string, key or number is open that has one reading, may end as it is, and repeats
+    /// nothing. The completion is then the same whatever it holds.
+    pub fn is_finished_but_for_closing(&self) -> bool {
+        let state = &self.state;
+        match (state.lex, self.spot()) {
+            _ if self.frame().is_tracked() || state.threads.len() != 1 => false,
+            (Lex::Number(_), _) => state.matched_numbers(self.program, self.store).next().is_some(),
+            (_, Spot::Text(Partial::None)) => {
+                state.known == Known::NONE
+                    && matches!(self.reading(0), Reading::Text(rule, at, _) if rule.pattern.is_none() && rule.accepts(at, state.chars))
+            }
+            _ => false,
+        }
     }
 
     /// Whether the completion follows the same chain of shapes whatever the open string holds.

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use maskloom_schema::language::StateId;
-use maskloom_schema::machine::{Partial, Spelling, TriggerState};
+use maskloom_schema::machine::{ByteSet, Partial, Spelling, TriggerState};
 use maskloom_schema::{Bounds, Whitespace};
 use quick_cache::Weighter;
 
@@ -34,6 +34,8 @@ pub(crate) enum Key {
     Later(Symbols),
     /// The plain tokens that start with one of `first`, sorted by a run.
     Run { first: Symbols, run: Run, foreign: Symbols },
+    /// The tokens that hold one of these bytes after their first.
+    Holding(ByteSet),
     /// The tokenizer's tokens for a text that follows a token.
     Encoded(Option<u32>, Box<str>),
     /// The tokens that complete one of these triggers.

@@ -7,12 +7,17 @@ mod inside;
 mod outside;
 mod text;
 
-use maskloom_schema::Span;
-use maskloom_schema::machine::{Automaton, Branch, Cursor, Machine, Partial, Spelling, Spot};
+use std::sync::Arc;
 
-use crate::index::Index;
+use maskloom_schema::Span;
+use maskloom_schema::machine::{
+    Automaton, Branch, ByteSet, Cursor, Machine, Partial, Spelling, Spot,
+};
+
+use crate::cache::{Entry, Key};
 use crate::index::syntax::Syntax;
 use crate::index::trie::NodeId;
+use crate::index::{Index, texts};
 use crate::pattern::Place;
 use crate::row::{self, Canvas};
 pub(crate) use inside::along_marked;
@@ -130,7 +135,7 @@ impl Index {
                 Branch::Json(cursor, has_sequel) if !is_narrow(&cursor, has_sequel) => {
                     self.filler(cursor, has_sequel, canvas, scratch).fill()
                 }
-                Branch::Regex(rule, state, partial, false) => {
+                Branch::Regex(rule, state, partial, has_sequel) => {
                     let place = Place {
                         rule,
                         state,
@@ -139,7 +144,19 @@ impl Index {
                         spelling: Spelling::Raw,
                         lexicon: None,
                     };
-                    self.add_pattern(&place, canvas);
+                    match self.add_pattern(&place, canvas).row {
+                        _ if !has_sequel => {}
+                        None => narrow.push(branch),
+                        Some(_) => {
+                            let (crossing, row) = (
+                                self.holding(machine.sequel_bytes(automaton, branch)),
+                                canvas.row(),
+                            );
+                            scratch.doubtful.extend(
+                                crossing.tokens.iter().filter(|&&token| !row::has(row, token)),
+                            );
+                        }
+                    }
                 }
                 Branch::End => {}
                 _ => narrow.push(branch),
@@ -151,6 +168,15 @@ impl Index {
             self.walk(automaton, machine, self.all, canvas.row());
             machine.restore(&here);
         }
+    }
+
+    /// The tokens that hold one of `bytes` after their first.
+    fn holding(&self, bytes: ByteSet) -> Arc<Entry> {
+        self.cache.get(Key::Holding(bytes), || {
+            let found = texts(self.vocabulary())
+                .filter(|(_, text)| text[1..].iter().any(|&byte| bytes.contains(byte)));
+            Entry { tokens: found.map(|(token, _)| token).collect(), ..Entry::default() }
+        })
     }
 
     /// Allows the tokens below `node` by running the machine along the trie.

@@ -73,7 +73,10 @@ pub(super) fn add_tokens(index: &Index, reader: &Reader, walk: &mut Walk) -> Opt
             .extend(rows.doubtful.iter().filter(|&&token| reader.allows_plain(index.text(token))));
     }
     let is_walked = |byte: u8| match byte {
-        0x80.. => narrow >> OTHER & 1 != 0 || base.is_none() && !moves.exceptions.is_empty(),
+        0x80.. => {
+            narrow >> OTHER & 1 != 0
+                || base.is_none() && moves.exceptions.len() + moves.undecided.len() > 0
+        }
         _ if PLAIN >> byte & 1 != 0 && usize::from(byte) != OTHER => narrow >> byte & 1 != 0,
         _ => base.is_none(),
     };
@@ -82,6 +85,12 @@ pub(super) fn add_tokens(index: &Index, reader: &Reader, walk: &mut Walk) -> Opt
     walk.from(
         if reader.place.spelling == Spelling::Raw { index.irregular } else { index.escaped },
         |_| true,
+    );
+    walk.tokens.extend(
+        moves
+            .undecided
+            .iter()
+            .filter(|&&token| !row::has(&base, token) && reader.allows(index.text(token))),
     );
     for &token in &moves.exceptions {
         match reader.allows(index.text(token)) {

@@ -15,6 +15,8 @@ pub(crate) struct Moves {
     /// [`OTHER`] stands for the commonest class beyond ASCII. These plain tokens hold a character of
     /// another, so symbols say nothing of them.
     pub(super) exceptions: Vec<u32>,
+    /// These end inside a character that may be of either. What symbols allow of them holds.
+    pub(super) undecided: Vec<u32>,
 }
 
 impl Moves {
@@ -47,16 +49,15 @@ impl Moves {
                 .collect(),
             ..Self::default()
         };
-        let is_exception = |(first, last)| {
-            is_split && pattern.classes_between(first, last).any(|class| Some(class) != commonest)
-        };
-        moves.exceptions.extend(
-            content
-                .cut_short
-                .iter()
-                .filter(|(outcomes, _)| is_exception(*outcomes))
-                .map(|(_, token)| token),
-        );
+        for &((first, last), token) in content.cut_short.iter().filter(|_| is_split) {
+            let is_common =
+                || pattern.classes_between(first, last).map(|class| Some(class) == commonest);
+            match (is_common().any(|is| is), is_common().all(|is| is)) {
+                (false, _) => moves.exceptions.push(token),
+                (true, false) => moves.undecided.push(token),
+                (true, true) => {}
+            }
+        }
         moves.exceptions.sort_unstable();
         moves.exceptions.dedup();
         for state in (0..pattern.state_count()).map(StateId::new) {
@@ -81,6 +82,8 @@ impl Moves {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        self.states.capacity() * 8 + self.edges.capacity() * 32 + self.exceptions.capacity() * 4
+        self.states.capacity() * 8
+            + self.edges.capacity() * 32
+            + (self.exceptions.capacity() + self.undecided.capacity()) * 4
     }
 }

@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 
 use crate::id::Span;
 use crate::language::StateId;
-use crate::outline::{Outline, Piece, Triggers};
+use crate::outline::{NodeId, Outline, Piece, Triggers};
 use crate::program::{Program, TextRule};
 pub use bytes::ByteSet;
 use cursor::State;
@@ -79,7 +79,7 @@ impl Machine {
             Automaton::Json(program) => Position::Json(State::start(program)),
             Automaton::Outline(outline, _) => {
                 store.strands.reserve(1024);
-                Position::Strands(Weave { outline, store: &mut store }.start())
+                Position::Strands(Weave { outline, store: &mut store }.start(NodeId::default()))
             }
         };
         Self { store, position }
@@ -218,6 +218,18 @@ impl Machine {
             }
             _ => unreachable!("a strand is of its piece's kind"),
         }
+    }
+
+    /// The bytes that may follow the regex of a branch, and perhaps more.
+    pub fn sequel_bytes(&mut self, automaton: &Automaton, branch: usize) -> ByteSet {
+        let Run::Outline(mut weave, strands) = self.run(automaton) else { return ByteSet::ALL };
+        let Strand::Regex(node, ..) = weave.store.strands[strands.start as usize + branch] else {
+            return ByteSet::ALL;
+        };
+        let sequel = weave.start(weave.outline.piece_at(node).1);
+        let bytes = weave.next_bytes(sequel);
+        weave.store.strands.truncate(sequel.start as usize);
+        bytes
     }
 
     /// Keeps only the branches whose index `keep` passes.

@@ -57,9 +57,10 @@ impl Outline {
 }
 
 impl<'a> Weave<'a> {
-    pub(super) fn start(&mut self) -> Span {
+    /// The strands that begin at `node`.
+    pub(super) fn start(&mut self, node: NodeId) -> Span {
         let from = self.store.strands.len();
-        self.spread(SmallVec::from_slice(&[NodeId::default()]), from)
+        self.spread(SmallVec::from_slice(&[node]), from)
     }
 
     /// The cursor of a strand inside a JSON value.

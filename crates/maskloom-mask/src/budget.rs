@@ -176,7 +176,8 @@ type Signature = (SmallVec<[(usize, usize); 2]>, u32);
 
 impl<'a> Sieve<'a> {
     /// As [`Self::passes`], but only once for tokens that differ just in what no completion depends
-    /// on: the content of the free string that they close, or the end of the value that they stop in.
+    /// on: the content of the free string that they close, or the end of the value that they stop
+    /// in.
     fn passes_as_its_kin(
         &mut self,
         token: u32,
@@ -309,7 +310,7 @@ impl<'a> Sieve<'a> {
             return;
         }
         let (mut verdicts, here) = (HashMap::default(), self.machine.save());
-        for token in row::tokens(&alike.to_vec()) {
+        for token in Vec::from_iter(row::tokens(alike)) {
             self.machine.push(self.automaton, self.index.text(token));
             let signature = self.signature();
             let fits = *verdicts.entry(signature).or_insert_with(|| {
@@ -320,8 +321,8 @@ impl<'a> Sieve<'a> {
         }
     }
 
-    /// Whether the completion fits however the open text goes on. Finishing the text takes at most a
-    /// token for each byte, and what follows it stays the same.
+    /// Whether the completion fits however the open text goes on. Finishing the text takes at most
+    /// a token for each byte, and what follows it stays the same.
     fn has_room_for_any_text(&mut self) -> bool {
         let Some(cursor) = self.string().filter(Cursor::has_one_chain) else { return false };
         let Reading::Text(rule, ..) = cursor.reading(0) else { return false };

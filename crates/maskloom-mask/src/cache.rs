@@ -50,7 +50,8 @@ pub(crate) struct Entry {
     pub(crate) tokens: Box<[u32]>,
     /// Tokens that have to be tried one by one.
     pub(crate) doubtful: Box<[u32]>,
-    /// A bit for each closing of the lexicon whose content the pattern accepts; empty if none is set.
+    /// A bit for each closing of the lexicon whose content the pattern accepts; empty if none is
+    /// set.
     pub(crate) closings: Box<[u32]>,
     pub(crate) moves: Option<Box<Moves>>,
 }

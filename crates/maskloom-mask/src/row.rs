@@ -1,7 +1,7 @@
 //! Token masks: token `t` is allowed when bit `t % 32` of word `t / 32` is set.
 //!
-//! Invariant: only ids of the vocabulary are ever set. Models pad their logits, so a stray bit would
-//! let the sampler pick a token that does not exist.
+//! Invariant: only ids of the vocabulary are ever set. Models pad their logits, so a stray bit
+//! would let the sampler pick a token that does not exist.
 
 /// Allows a token.
 #[inline]
@@ -61,8 +61,8 @@ pub(crate) fn from_tokens(words: usize, tokens: impl IntoIterator<Item = u32>) -
     row
 }
 
-/// The caller's row while it is filled. Its old content is overwritten once, as late as possible, so
-/// that a mask which starts from a stored row costs one copy and no clearing.
+/// The caller's row while it is filled. Its old content is overwritten once, as late as possible,
+/// so that a mask which starts from a stored row costs one copy and no clearing.
 pub(crate) struct Canvas<'r> {
     row: &'r mut [u32],
     is_stale: bool,

@@ -1,4 +1,5 @@
-//! What the compiler tells its caller about a schema: why it is refused, and what it does not enforce.
+//! What the compiler tells its caller about a schema: why it is refused, and what it does not
+//! enforce.
 
 use std::fmt;
 

@@ -15,7 +15,8 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    /// The most memory that a compiler's caches take, unless [`Self::with_cache_limit`] says otherwise.
+    /// The most memory that a compiler's caches take, unless [`Self::with_cache_limit`] says
+    /// otherwise.
     pub const DEFAULT_CACHE_LIMIT: usize = 128 << 20;
 
     /// Does all the work that depends on the vocabulary alone.
@@ -23,7 +24,8 @@ impl Compiler {
         Self::with_cache_limit(vocabulary, Self::DEFAULT_CACHE_LIMIT)
     }
 
-    /// As [`Self::new`], with a bound in bytes on all caches together. It changes speed, never a mask.
+    /// As [`Self::new`], with a bound in bytes on all caches together. It changes speed, never a
+    /// mask.
     pub fn with_cache_limit(vocabulary: Vocabulary, bytes: usize) -> Self {
         Self {
             index: Index::new(vocabulary, bytes - bytes / 4).into(),
@@ -49,7 +51,8 @@ impl Compiler {
     /// Compiles a JSON Schema with the default [`Options`].
     ///
     /// # Errors
-    /// If the schema is invalid, has no valid value, cannot be enforced exactly, or is past a limit.
+    /// If the schema is invalid, has no valid value, cannot be enforced exactly, or is past a
+    /// limit.
     pub fn json_schema(&self, schema: &str) -> Result<Grammar, SchemaError> {
         self.json_schema_with(schema, &Options::default())
     }

@@ -48,7 +48,8 @@ impl Sampler {
         Ok(self.matcher.tokens().split_last().map_or(Vec::new(), |(_, tokens)| tokens.to_vec()))
     }
 
-    /// A uniform draw would hardly ever close a string or hit a listed key, so most draws are guided.
+    /// A uniform draw would hardly ever close a string or hit a listed key, so most draws are
+    /// guided.
     fn pick(&mut self) -> Result<u32, MatchError> {
         let (vocabulary, rng) = (self.grammar.vocabulary(), &mut self.rng);
         self.matcher.fill_mask(&mut self.row)?;

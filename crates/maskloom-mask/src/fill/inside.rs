@@ -20,7 +20,8 @@ impl<'a> Filler<'a, '_> {
         } else {
             (&self.syntax.forest, lexicon.trie)
         };
-        // With one text that takes any content and no literal that ends here, all closers are alike.
+        // With one text that takes any content and no literal that ends here, all closers are
+        // alike.
         let (mut texts, mut ends_literal, mut is_open) = (0, false, false);
         let (literals, depth) = (self.cursor.program().literals(), self.cursor.depth());
         for reading in 0..self.cursor.reading_count() {
@@ -104,8 +105,9 @@ impl<'a> Filler<'a, '_> {
         }
     }
 
-    /// The mask in a free string that nothing else reads. Only its base changes from step to step, so
-    /// what closes the string is worked out once. Says whether the cursor stands in such a string.
+    /// The mask in a free string that nothing else reads. Only its base changes from step to step,
+    /// so what closes the string is worked out once. Says whether the cursor stands in such a
+    /// string.
     #[inline]
     pub(super) fn inside_free_string(&mut self) -> bool {
         let Some((serial, window)) = self.cursor.free_string() else { return false };
@@ -125,7 +127,8 @@ impl<'a> Filler<'a, '_> {
         true
     }
 
-    /// Says whether it covered the tokens that close the string at once too, which it may if `may_merge`.
+    /// Says whether it covered the tokens that close the string at once too, which it may if
+    /// `may_merge`.
     #[inline]
     fn free_text(
         &mut self,
@@ -163,7 +166,8 @@ impl<'a> Filler<'a, '_> {
         false
     }
 
-    /// If `is_open`, another reading allows all content, and only what closes the text is left to add.
+    /// If `is_open`, another reading allows all content, and only what closes the text is left to
+    /// add.
     fn patterned_text(
         &mut self,
         reading: usize,
@@ -221,7 +225,8 @@ impl<'a> Filler<'a, '_> {
         }
     }
 
-    /// Doubts the tokens that follow a literal or something that has come, where that may be a dead end.
+    /// Doubts the tokens that follow a literal or something that has come, where that may be a dead
+    /// end.
     #[cold]
     fn doubt_corners(&mut self, forest: &Forest, root: NodeId) {
         along_marked(&self.cursor, forest, root, &mut |tokens| {

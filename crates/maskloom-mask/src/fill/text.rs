@@ -58,8 +58,8 @@ impl Index {
         })
     }
 
-    /// Gathers the tokens that finish a trigger which began before them. That is possible only while
-    /// reading on from `state` differs from reading afresh.
+    /// Gathers the tokens that finish a trigger which began before them. That is possible only
+    /// while reading on from `state` differs from reading afresh.
     fn finishers(
         &self,
         triggers: &Triggers,

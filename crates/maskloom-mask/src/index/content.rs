@@ -71,9 +71,11 @@ pub(crate) fn members(symbols: Symbols) -> impl Iterator<Item = usize> {
 
 /// A *plain* token is whole UTF-8 with no quote, backslash or control character. Nearly all are.
 pub(crate) struct Content {
-    /// The tokens that stay inside a string in the shortest spelling, by their number of characters.
+    /// The tokens that stay inside a string in the shortest spelling, by their number of
+    /// characters.
     by_length: Vec<u32>,
-    /// For each number of characters: how many of `by_length` have at most that many, and their row.
+    /// For each number of characters: how many of `by_length` have at most that many, and their
+    /// row.
     up_to: Vec<(u32, u16)>,
     length_rows: Vec<Box<[u32]>>,
     /// By token, for those of `by_length`.
@@ -197,7 +199,8 @@ impl Content {
         self.up_to.len() as u32 - 1
     }
 
-    /// The tokens that stay inside a string in the shortest spelling, and begin at most `chars` characters.
+    /// The tokens that stay inside a string in the shortest spelling, and begin at most `chars`
+    /// characters.
     #[inline]
     pub(crate) fn at_most(&self, chars: u32) -> &[u32] {
         &self.length_rows[usize::from(self.up_to[chars.min(self.longest()) as usize].1)]

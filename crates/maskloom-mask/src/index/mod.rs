@@ -130,7 +130,8 @@ impl Index {
         tokens
     }
 
-    /// The model's own tokens for `text` after the token `before`, which can decide where words split.
+    /// The model's own tokens for `text` after the token `before`, which can decide where words
+    /// split.
     pub fn encode_after(&self, before: Option<u32>, text: &str) -> Option<Vec<u32>> {
         let encode = || {
             let context =

@@ -12,7 +12,8 @@ use super::trie::{Forest, NodeId};
 use crate::row;
 use crate::vocabulary::Vocabulary;
 
-/// A sequence of bytes outside strings, in which a space stands for a gap that ends a token or a scalar.
+/// A sequence of bytes outside strings, in which a space stands for a gap that ends a token or a
+/// scalar.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Path {
     /// The last byte, and its kinds.
@@ -41,7 +42,8 @@ impl Path {
 #[derive(Default)]
 pub(crate) struct Lexicon {
     /// In `tokens`: those that stay inside, the ones in the shortest spelling first. Their tags are
-    /// their characters. The whole vocabulary has those in the shortest spelling as rows of [`Content`].
+    /// their characters. The whole vocabulary has those in the shortest spelling as rows of
+    /// [`Content`].
     pub(crate) stays: Span,
     pub(crate) stays_shortest: Span,
     /// The same as a trie.
@@ -52,7 +54,8 @@ pub(crate) struct Lexicon {
     pub(crate) at_once: Path,
     /// The same for those that first add to it. Their tags index `closings`.
     pub(crate) later: Path,
-    /// The two together, unless the tokens have passed so many strings that this would multiply paths.
+    /// The two together, unless the tokens have passed so many strings that this would multiply
+    /// paths.
     pub(crate) any: Option<Path>,
     pub(crate) closings: Vec<Closing>,
     /// The last bytes of their contents.
@@ -229,7 +232,8 @@ impl Builder {
         Span::append(&mut self.syntax.tokens, tagged.map(|(token, _)| token))
     }
 
-    /// The path that ends with `byte`, after which these rests are left. Zero stands for a closing quote.
+    /// The path that ends with `byte`, after which these rests are left. Zero stands for a closing
+    /// quote.
     fn path(&mut self, byte: u8, rests: Vec<Rest>, enters_strings: bool) -> Path {
         let (ended, going): (Vec<Rest>, Vec<Rest>) =
             rests.into_iter().partition(|rest| rest.bytes.is_empty());

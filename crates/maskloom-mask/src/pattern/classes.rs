@@ -21,7 +21,8 @@ use crate::row;
 /// An edge is walked if it reads few symbols, and few tokens start as it and the next edge allow.
 const FEW_SYMBOLS: u32 = 8;
 const WIDE: u32 = 250;
-/// Few tokens are longer, so a set of characters that runs this far is as good as one that never ends.
+/// Few tokens are longer, so a set of characters that runs this far is as good as one that never
+/// ends.
 const LONG_RUN: u32 = 12;
 
 /// Gathers the allowed tokens in `walk`, less those of the row that it gives if some edge is wide.
@@ -144,7 +145,8 @@ impl Search<'_> {
         best
     }
 
-    /// The run within `symbols`, or within those of them that stay live if few tokens use the others.
+    /// The run within `symbols`, or within those of them that stay live if few tokens use the
+    /// others.
     fn long_run(&mut self, from: StateId, symbols: Symbols) -> Run {
         let (mut run, mut spoilers) = self.run(from, symbols);
         let weight = |symbols| self.index.content.later_weight(symbols);

@@ -12,8 +12,8 @@ pub(crate) struct Moves {
     edges: Vec<(Symbols, StateId)>,
     /// The symbols that some edge reads.
     pub(super) alphabet: Symbols,
-    /// [`OTHER`] stands for the commonest class beyond ASCII. These plain tokens hold a character of
-    /// another, so symbols say nothing of them.
+    /// [`OTHER`] stands for the commonest class beyond ASCII. These plain tokens hold a character
+    /// of another, so symbols say nothing of them.
     pub(super) exceptions: Vec<u32>,
     /// These end inside a character that may be of either. What symbols allow of them holds.
     pub(super) undecided: Vec<u32>,

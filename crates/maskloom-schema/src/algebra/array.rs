@@ -61,8 +61,8 @@ impl<'a> Algebra<'a> {
         b: &ArrayShape,
     ) -> Result<Vec<Shape<'a>>, Fault> {
         if b.unique && !a.unique && a.length.and(b.length).max > 1 {
-            let reason = "an array cannot be made to repeat an item, as `not`, `if` or an overlapping \
-                          `oneOf` would need; move `uniqueItems` out of it, or use `anyOf`";
+            let reason = "an array cannot be made to repeat an item, as `not`, `if` or an \
+                overlapping `oneOf` would need; move `uniqueItems` out of it, or use `anyOf`";
             return Err(Fault::Unsupported { keyword: "uniqueItems", reason });
         }
         let any = ArrayShape::default;

@@ -152,8 +152,8 @@ impl<'a> Algebra<'a> {
         Ok(a.size.and(b.size).is_empty())
     }
 
-    /// Whether many branches each have their own literals, as values or as one required member. This
-    /// keeps a long `oneOf` linear.
+    /// Whether many branches each have their own literals, as values or as one required member.
+    /// This keeps a long `oneOf` linear.
     pub(super) fn are_tagged(&mut self, branches: &[ExprId]) -> Result<bool, Fault> {
         if branches.len() <= FEW_BRANCHES {
             return Ok(false);

@@ -54,7 +54,8 @@ pub(crate) enum Expr {
     Ref(usize),
     /// Anything but an object with a key outside the given set.
     Keys(ExprId),
-    /// A set that is known only roughly. Negation swaps the two, so that either side errs the same way.
+    /// A set that is known only roughly. Negation swaps the two, so that either side errs the same
+    /// way.
     Rough {
         plain: ExprId,
         negated: ExprId,

@@ -6,8 +6,8 @@
 //! that judge, and owes the verdict that the copy gives at the end of the text. Look-ahead and
 //! look-behind differ only in where their body lies, and nested ones are resolved first.
 //!
-//! Invariant: a node of the result stands for a node of the source, the state of each judge, and the
-//! verdicts owed.
+//! Invariant: a node of the result stands for a node of the source, the state of each judge, and
+//! the verdicts owed.
 
 use super::automaton::Automaton;
 use super::graph::{Graph, Node, NodeId};

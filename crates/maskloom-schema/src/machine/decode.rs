@@ -29,7 +29,8 @@ pub enum Partial {
     /// After `\u` and `digits` digits.
     #[expect(missing_docs, reason = "the variant says it")]
     Hex { digits: u8, value: u16 },
-    /// After the high surrogate `high`, and `at` bytes of the low one's escape. Its digits make `value`.
+    /// After the high surrogate `high`, and `at` bytes of the low one's escape. Its digits make
+    /// `value`.
     #[expect(missing_docs, reason = "the variant says it")]
     Low { at: u8, high: u16, value: u16 },
 }
@@ -225,7 +226,9 @@ mod tests {
 
     #[test]
     fn agrees_with_serde_json() {
-        let pieces: Vec<&[u8]> = b"\\u \\ud83d \\uDE00 \\ \\u00 0 1 a F d 8 n / \n \xc3 \xa9 \xe0 \xed \xf0 \xf4 \x80 \x9f \x90".split(|&byte| byte == b' ').collect();
+        let pieces = b"\\u \\ud83d \\uDE00 \\ \\u00 0 1 a F d 8 n / \n \
+            \xc3 \xa9 \xe0 \xed \xf0 \xf4 \x80 \x9f \x90";
+        let pieces: Vec<&[u8]> = pieces.split(|&byte| byte == b' ').collect();
         let mut rng = fastrand::Rng::with_seed(2);
         for _ in 0..200_000 {
             let bytes: Vec<u8> = (0..rng.usize(..5))

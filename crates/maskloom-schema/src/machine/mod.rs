@@ -241,7 +241,8 @@ impl Machine {
     /// for text with triggers that the output opens with, as a model's reasoning is.
     pub fn end_text(&mut self, automaton: &Automaton, only_opening: bool) {
         self.keep_strands(automaton, |_, strand, outline| {
-            !matches!(strand, Strand::Text(node, _) if !only_opening || Some(node) == outline.first_text)
+            let Strand::Text(node, _) = strand else { return true };
+            only_opening && Some(node) != outline.first_text
         });
     }
 

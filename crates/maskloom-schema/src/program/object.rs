@@ -55,7 +55,8 @@ pub(crate) struct KeyClass {
     pub(super) size: u64,
 }
 
-/// A key in a list. It is released here if this is its own list, and holds back the rest if required.
+/// A key in a list. It is released here if this is its own list, and holds back the rest if
+/// required.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Entry {
     pub(super) slot: u32,
@@ -270,7 +271,8 @@ impl ObjectRule {
         members
     }
 
-    /// Whether the members that may still come can differ in more ways than a document could use up.
+    /// Whether the members that may still come can differ in more ways than a document could use
+    /// up.
     pub(crate) fn is_plentiful(&self, nodes: &Nodes, words: &[u64]) -> bool {
         let is_wide = |(index, slot): (usize, &Slot)| {
             slot.is_usable

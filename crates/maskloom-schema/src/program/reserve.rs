@@ -36,7 +36,8 @@ impl TextRule {
 }
 
 impl Program {
-    /// The most bytes that finishing takes with `depth` containers open and `remembered` bytes to avoid.
+    /// The most bytes that finishing takes with `depth` containers open and `remembered` bytes to
+    /// avoid.
     pub(crate) fn reserve(&self, depth: u32, remembered: usize) -> u64 {
         let Reserve { bytes, avoids_repeats } = *self.reserve.get_or_init(|| self.find_reserve());
         let bytes =

@@ -62,7 +62,8 @@ impl TextRule {
             && self.pattern.as_ref().is_none_or(|pattern| pattern.is_accepting(state))
     }
 
-    /// The states after a character of `class` that makes the text `chars` long, if it can still finish.
+    /// The states after a character of `class` that makes the text `chars` long, if it can still
+    /// finish.
     #[inline]
     pub fn after(
         &self,

@@ -88,7 +88,8 @@ impl Census<'_, '_> {
             .sum::<u64>()
             .max(array.length.min.into());
         let is_uniform = array.positions.len() == 1;
-        // An item that serves a count still owed cannot have come, or that count would have seen it.
+        // An item that serves a count still owed cannot have come, or that count would have seen
+        // it.
         let counts_nest = is_uniform
             && array.counters.iter().all(|counter| {
                 counter.times.is_open() && (counter.times.min <= 1 || array.counters.len() == 1)
@@ -124,7 +125,8 @@ impl Census<'_, '_> {
                 return Ok(false);
             }
             if demands.iter().any(|(variety, needed)| variety.least < *needed) {
-                let reason = "the items that this array must have come from small sets that earlier items could use up; lower `minItems`, or widen the items";
+                let reason = "the items that this array must have come from small sets that \
+                    earlier items could use up; lower `minItems`, or widen the items";
                 return Err(Fault::Unsupported { keyword: "uniqueItems", reason });
             }
         }

@@ -121,7 +121,8 @@ impl Reader<'_> {
                 None => break,
             }
         }
-        let message = "no value satisfies this schema: its keywords contradict each other, or it must contain itself without end";
+        let message = "no value satisfies this schema: its keywords contradict each other, or \
+            it must contain itself without end";
         Refusal {
             place: (0, schema.index()),
             kind: ErrorKind::Unsatisfiable,

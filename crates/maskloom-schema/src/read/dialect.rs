@@ -150,12 +150,9 @@ impl<'a> Keywords<'a> {
         Self { schema, is_loosened: false, present: 0, values: [0; Keyword::COUNT] }
     }
 
-    /// Says whether the keyword is new.
-    pub(super) fn insert(&mut self, keyword: Keyword, value: Json<'a>) -> bool {
-        let is_new = !self.has(keyword);
+    pub(super) fn insert(&mut self, keyword: Keyword, value: Json<'a>) {
         self.present |= 1 << keyword as u8;
         self.values[keyword as usize] = value.index();
-        is_new
     }
 
     pub(super) fn keep_only(&mut self, keyword: Keyword) {

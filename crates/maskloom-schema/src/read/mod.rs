@@ -243,15 +243,11 @@ impl<'a> Reader<'a> {
                     });
                     keywords.is_loosened = true;
                 }
-                Some(keyword) if dialect.knows(keyword) => {
-                    if !keywords.insert(keyword, value) {
-                        return Err(context.refuse(
-                            value,
-                            ErrorKind::Invalid,
-                            format!("`{name}` is given twice; keep one"),
-                        ));
-                    }
+                Some(keyword) if keywords.has(keyword) => {
+                    let message = format!("`{name}` is given twice; keep one");
+                    return Err(context.refuse(value, ErrorKind::Invalid, message));
                 }
+                Some(keyword) if dialect.knows(keyword) => keywords.insert(keyword, value),
                 Some(_) => self.note(context, value, NoteKind::Ignored, || {
                     format!("`{name}` is ignored: it is not a keyword of this schema's draft")
                 }),
@@ -270,7 +266,7 @@ impl<'a> Reader<'a> {
                 .filter(|(name, _)| Keyword::named(name).is_some_and(|k| k != Keyword::Ref));
             for (name, value) in beside {
                 self.note(context, value, NoteKind::Ignored, || {
-                    format!("`{name}` is ignored beside `$ref` before draft 2019-09; put both in an `allOf`")
+                    format!("`{name}` is ignored beside `$ref` before draft 2019-09; use `allOf`")
                 });
             }
         }

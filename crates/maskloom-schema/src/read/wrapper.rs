@@ -36,7 +36,8 @@ pub fn check_root(root: Json) -> Result<(), SchemaError> {
         }
         return refuse(
             inner,
-            "this is a request or a tool definition, not a schema; pass only the value that starts here",
+            "this is a request or a tool definition, not a schema; pass only the value \
+             that starts here",
         );
     }
     match root.get("type").filter(|name| is_wrapper_type(*name)) {

@@ -1,8 +1,8 @@
 //! The token budget and the thinking budget.
 //!
 //! Invariant: under a budget, the matcher knows a completion that fits, and its first token is
-//! allowed. Nearly always that is the machine's own; where the machine changes its mind for the worse
-//! half-way, the one that was promised is kept.
+//! allowed. Nearly always that is the machine's own; where the machine changes its mind for the
+//! worse half-way, the one that was promised is kept.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

@@ -35,9 +35,9 @@ impl Matcher {
         Ok(allowed)
     }
 
-    /// Fills `tokens.len() + 1` rows of [`Self::mask_words`] words for a tree of drafts. Node `i` is
-    /// `tokens[i]` after node `parents[i]`, or after the present position if that is `None`. Row 0
-    /// is the present mask, and row `i + 1` the mask after node `i`, or zero if the way there is
+    /// Fills `tokens.len() + 1` rows of [`Self::mask_words`] words for a tree of drafts. Node `i`
+    /// is `tokens[i]` after node `parents[i]`, or after the present position if that is `None`. Row
+    /// 0 is the present mask, and row `i + 1` the mask after node `i`, or zero if the way there is
     /// refused. Nothing changes.
     ///
     /// # Errors

@@ -27,7 +27,11 @@ pub enum MatchError {
         held: usize,
     },
     /// No known completion fits in the budget.
-    #[error("the shortest known output needs {}{needed} tokens, the end token included, but the limit is {given}", if *.is_lower_bound { "at least " } else { "" })]
+    #[error(
+        "the shortest known output needs {}{needed} tokens, the end token included, but the limit \
+         is {given}",
+        if *.is_lower_bound { "at least " } else { "" }
+    )]
     BudgetTooSmall {
         /// The smallest budget that is accepted.
         needed: usize,

@@ -57,9 +57,9 @@ impl Matcher {
         forced
     }
 
-    /// The forced bytes as the model's own tokenizer would give them, to be accepted without running
-    /// the model. The last tokens are held back where a longer token could take their place.
-    /// Nothing changes.
+    /// The forced bytes as the model's own tokenizer would give them, to be accepted without
+    /// running the model. The last tokens are held back where a longer token could take their
+    /// place. Nothing changes.
     pub fn forced_tokens(&mut self) -> Vec<u32> {
         let mut tokens = self.peek(|this| {
             let forced = this.read_forced();

@@ -60,8 +60,8 @@ impl Matcher {
         self.grammar.index.vocabulary().mask_words()
     }
 
-    /// Writes the allowed tokens into `row`: token `t` is allowed when bit `t % 32` of `row[t / 32]`
-    /// is set. At least one always is. A longer row than needed is zeroed to its end.
+    /// Writes the allowed tokens into `row`: token `t` is allowed when bit `t % 32` of `row[t /
+    /// 32]` is set. At least one always is. A longer row than needed is zeroed to its end.
     ///
     /// # Errors
     /// If `row` is shorter than [`Self::mask_words`].
@@ -173,8 +173,8 @@ impl Matcher {
         self.machine.is_complete(&self.grammar.automaton)
     }
 
-    /// Whether an end token has come. From then on only end tokens are allowed, which lets a finished
-    /// sequence stay in its batch.
+    /// Whether an end token has come. From then on only end tokens are allowed, which lets a
+    /// finished sequence stay in its batch.
     pub fn is_finished(&self) -> bool {
         self.end.is_some()
     }

@@ -1,7 +1,7 @@
 //! Reads ECMA-262 patterns into a tree.
 //!
-//! Invariant: the tree holds only what decides whether a text matches. Captures, laziness, flags and
-//! word boundaries are gone, and its depth is bounded, so later passes may recurse.
+//! Invariant: the tree holds only what decides whether a text matches. Captures, laziness, flags
+//! and word boundaries are gone, and its depth is bounded, so later passes may recurse.
 
 mod characters;
 

@@ -5,9 +5,10 @@
 
 use smallvec::SmallVec;
 
-use super::writer::{Entries, Writer, finish_text};
-use super::{Cursor, Lex, word};
+use super::writer::{Owed, Writer, finish_text};
+use super::{Cursor, Lex, State, word};
 use crate::algebra::{Kind, ShapeId};
+use crate::language::StateId;
 use crate::machine::store::{Candidate, Frame, Thread};
 use crate::machine::{Gap, Known, Partial, Reading, Spot};
 
@@ -89,7 +90,8 @@ impl<'a> Cursor<'a> {
             .expect("a live position has a way on")
     }
 
-    /// Appends the shortest completion, repeats aside. Says whether it adds something that may repeat.
+    /// Appends the shortest completion, repeats aside. Says whether it adds something that may
+    /// repeat.
     pub(super) fn sketch(&self, out: &mut Vec<u8>, limit: usize) -> bool {
         let mut writer = Writer::new(self.program, limit);
         let mut start = std::mem::take(out);
@@ -157,17 +159,7 @@ impl<'a> Cursor<'a> {
                     shape
                 }
                 Thread::Text { shape, state: at, .. } => {
-                    let rule = self.program.text(shape);
-                    finish_text(
-                        rule,
-                        at,
-                        state.chars,
-                        state.partial,
-                        self.spelling(rule),
-                        &mut text,
-                        limit,
-                    );
-                    text.push(b'"');
+                    self.write_text(shape, at, &mut text, limit);
                     shape
                 }
                 _ => continue,
@@ -175,6 +167,13 @@ impl<'a> Cursor<'a> {
             endings.push((shape, text));
         }
         endings
+    }
+
+    /// Writes the rest of the open string as a text of `shape`, and the closing quote.
+    fn write_text(&self, shape: ShapeId, state: StateId, out: &mut Vec<u8>, limit: usize) {
+        let (rule, State { chars, partial, .. }) = (self.program.text(shape), self.state);
+        finish_text(rule, state, chars, partial, self.spelling(rule), out, limit);
+        out.push(b'"');
     }
 
     fn key_endings(&self, writer: &mut Writer<'a>, start: Vec<u8>, limit: usize) -> Endings {
@@ -185,29 +184,14 @@ impl<'a> Cursor<'a> {
                 Thread::Names { candidate, left, is_live: true } => {
                     let candidate = &self.store.candidates[candidate as usize];
                     let first = self.program.object(candidate.shape).names.start as usize;
-                    let Some(slot) = self.cheapest_name(
-                        candidate,
-                        left.start as usize - first..left.end as usize - first,
-                    ) else {
-                        continue;
-                    };
-                    text.extend_from_slice(
-                        &self.program.literals().get(first + slot)[state.depth as usize..],
-                    );
+                    let slots = left.start as usize - first..left.end as usize - first;
+                    let Some(slot) = self.cheapest_name(candidate, slots) else { continue };
+                    let name = self.program.literals().get(first + slot);
+                    text.extend_from_slice(&name[state.depth as usize..]);
                     (candidate, slot)
                 }
                 Thread::Text { shape, state: at, owner: Some((candidate, slot)) } => {
-                    let rule = self.program.text(shape);
-                    finish_text(
-                        rule,
-                        at,
-                        state.chars,
-                        state.partial,
-                        self.spelling(rule),
-                        &mut text,
-                        limit,
-                    );
-                    text.push(b'"');
+                    self.write_text(shape, at, &mut text, limit);
                     (&self.store.candidates[candidate as usize], slot as usize)
                 }
                 _ => continue,
@@ -243,13 +227,8 @@ impl<'a> Cursor<'a> {
                 writer.value(candidate.value, &mut text);
             }
             let before = text.len();
-            self.write_rest(
-                writer,
-                frame,
-                candidate,
-                matches!(lex, Lex::Colon | Lex::Value | Lex::AfterValue),
-                &mut text,
-            );
+            let follows_value = matches!(lex, Lex::Colon | Lex::Value | Lex::AfterValue);
+            self.write_rest(writer, frame, candidate, follows_value, &mut text);
             if lex == Lex::NextKey && text.len() == before + 1 {
                 // Nothing is owed, yet the comma promised a member.
                 text.pop();
@@ -283,30 +262,14 @@ impl<'a> Cursor<'a> {
         let mut words = SmallVec::<[u64; 4]>::from_slice(self.words(candidate));
         let taken = object.take(&mut words, candidate.progress, slot);
         let plans = nodes.usable(&object.slots[slot].choices).filter_map(|choice| {
-            Some((
-                choice.node,
-                object.plan(
-                    nodes,
-                    &words,
-                    taken.with_tally(taken.tally | choice.marks),
-                    self.frame().count + 1,
-                )?,
-            ))
+            let progress = taken.with_tally(taken.tally | choice.marks);
+            Some((choice.node, object.plan(nodes, &words, progress, self.frame().count + 1)?))
         });
         let (node, members) = plans
             .min_by_key(|(node, members)| (members.len(), nodes[*node].cost))
             .expect("an allowed key has a value");
         writer.value(node, out);
-        writer.rest(
-            members.iter().map(|&(slot, node, times)| Entries {
-                slot: Some((object, slot)),
-                node,
-                times,
-            }),
-            true,
-            b'}',
-            out,
-        );
+        writer.rest(Owed::Members(object, &members), true, out);
     }
 
     /// Writes what a container is still owed after its present value, and closes it.
@@ -325,26 +288,12 @@ impl<'a> Cursor<'a> {
             let members = object
                 .plan(nodes, self.words(candidate), candidate.progress, frame.count)
                 .expect(LIVE);
-            writer.rest(
-                members.iter().map(|&(slot, node, times)| Entries {
-                    slot: Some((object, slot)),
-                    node,
-                    times,
-                }),
-                needs_comma,
-                b'}',
-                out,
-            );
+            writer.rest(Owed::Members(object, &members), needs_comma, out);
         } else {
             let array = self.program.array(candidate.shape);
             let runs = array.plan(nodes, frame.count, candidate.progress.tally).expect(LIVE);
             writer.may_repeat |= array.is_unique && runs.iter().any(|&(_, times)| times > 0);
-            writer.rest(
-                runs.iter().map(|&(node, times)| Entries { slot: None, node, times }),
-                needs_comma,
-                b']',
-                out,
-            );
+            writer.rest(Owed::Items(&runs), needs_comma, out);
         }
     }
 
@@ -362,8 +311,10 @@ impl<'a> Cursor<'a> {
             _ if self.frame().is_tracked() || state.threads.len() != 1 => false,
             (Lex::Number(_), _) => state.matched_numbers(self.program, self.store).next().is_some(),
             (_, Spot::Text(Partial::None)) => {
+                let Reading::Text(rule, at, _) = self.reading(0) else { return false };
                 state.known == Known::NONE
-                    && matches!(self.reading(0), Reading::Text(rule, at, _) if rule.pattern.is_none() && rule.accepts(at, state.chars))
+                    && rule.pattern.is_none()
+                    && rule.accepts(at, state.chars)
             }
             _ => false,
         }

@@ -3,7 +3,8 @@
 //! Nearly always a glance shows a way out: the text is new, or may still take countless forms.
 //! Only otherwise are the ways on searched, and then the values that have come bound the search.
 //!
-//! Items are compared by a 64-bit digest. A collision would refuse a new item, never admit an old one.
+//! Items are compared by a 64-bit digest. A collision would refuse a new item, never admit an old
+//! one.
 
 use std::hash::{BuildHasher, Hash};
 

@@ -115,7 +115,10 @@ impl Cursor<'_> {
             self.state.chars = chars;
             return chars <= self.state.free_chars;
         }
-        let is_forked = |thread: &Thread| matches!(*thread, Thread::Text { shape, .. } if self.program.text(shape).pattern.as_ref().is_some_and(|pattern| !pattern.is_deterministic()));
+        let is_forked = |thread: &Thread| match *thread {
+            Thread::Text { shape, .. } => !self.program.text(shape).language().is_deterministic(),
+            _ => false,
+        };
         if self.threads().iter().any(is_forked) {
             return run.iter().all(|&byte| self.other_byte(byte));
         }
@@ -273,7 +276,8 @@ impl Cursor<'_> {
         let (program, state, mut frame) = (self.program, self.state, *self.frame());
         let is_repeat = is_real && self.store.used.after(state.known, b'"') != Known::NONE;
         let from = self.store.candidates.len();
-        // The candidate whose key is placed: a named key belongs to no class, and classes are disjoint.
+        // The candidate whose key is placed: a named key belongs to no class, and classes are
+        // disjoint.
         let (mut placed, mut is_unnamed) = (None, false);
         frame.expects = 0;
         for index in threads.range() {

@@ -159,8 +159,8 @@ impl<'a> Cursor<'a> {
         bytes
     }
 
-    /// Calls `visit` with ranges of the numbers of 1, 2 and 3 digits that may come, counting leading
-    /// zeros and leaving repeats aside. The ranges may overlap.
+    /// Calls `visit` with ranges of the numbers of 1, 2 and 3 digits that may come, counting
+    /// leading zeros and leaving repeats aside. The ranges may overlap.
     #[inline]
     pub fn digit_runs(&mut self, longest: u32, mut visit: impl FnMut(u32, u32, u32)) {
         let mut runs = |set: &crate::number::NumberSet, text: &[u8]| {
@@ -249,8 +249,8 @@ impl<'a> Cursor<'a> {
         self.state.has_rivals
     }
 
-    /// Whether the open string's content, short of closing it, can lead to a dead end within `reach`
-    /// more characters. If so, it does only along a literal or along [`Self::known`].
+    /// Whether the open string's content, short of closing it, can lead to a dead end within
+    /// `reach` more characters. If so, it does only along a literal or along [`Self::known`].
     pub fn may_corner(&self, reach: u32) -> bool {
         let stays_plentiful = |thread: &Thread| match *thread {
             Thread::Text { shape, .. } => {
@@ -301,8 +301,8 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Between two characters of a string that is free text and nothing else: a number that no other
-    /// string of this machine has had, and what is left of its length.
+    /// Between two characters of a string that is free text and nothing else: a number that no
+    /// other string of this machine has had, and what is left of its length.
     #[inline]
     pub fn free_string(&self) -> Option<(u32, Bounds)> {
         if self.state.free_chars == 0 || self.spot() != Spot::Text(Partial::None) {

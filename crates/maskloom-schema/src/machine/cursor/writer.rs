@@ -8,13 +8,22 @@ use crate::machine::{Partial, Spelling};
 use crate::options::Whitespace;
 use crate::program::{ObjectRule, Program, Rule, TextRule, spell};
 
+/// What a container is still owed.
+#[derive(Clone, Copy)]
+pub(super) enum Owed<'a, 'p> {
+    /// Nodes, each so many times.
+    Items(&'p [(ExprId, u32)]),
+    /// The same, each after the slot of its key.
+    Members(&'a ObjectRule, &'p [(usize, ExprId, u32)]),
+}
+
 /// Some members or items that share a node.
 #[derive(Clone, Copy)]
-pub(super) struct Entries<'a> {
+struct Entries<'a> {
     /// For members: the object, and the slot of the keys.
-    pub(super) slot: Option<(&'a ObjectRule, usize)>,
-    pub(super) node: ExprId,
-    pub(super) times: u32,
+    slot: Option<(&'a ObjectRule, usize)>,
+    node: ExprId,
+    times: u32,
 }
 
 enum Task<'a> {
@@ -50,30 +59,27 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes the rest of a container, with a comma first if `needs_comma`.
-    pub(super) fn rest(
-        &mut self,
-        entries: impl DoubleEndedIterator<Item = Entries<'a>>,
-        needs_comma: bool,
-        closer: u8,
-        out: &mut Vec<u8>,
-    ) {
-        self.queue(entries, needs_comma, closer);
+    pub(super) fn rest(&mut self, owed: Owed<'a, '_>, needs_comma: bool, out: &mut Vec<u8>) {
+        self.queue(owed, needs_comma);
         self.run(out);
     }
 
-    fn queue(
-        &mut self,
-        entries: impl DoubleEndedIterator<Item = Entries<'a>>,
-        needs_comma: bool,
-        closer: u8,
-    ) {
-        self.tasks.push(Task::Byte(closer));
-        self.tasks.extend(
-            entries
-                .rev()
-                .filter(|entries| entries.times > 0)
-                .map(|entries| Task::Entries(entries, true)),
-        );
+    fn queue(&mut self, owed: Owed<'a, '_>, needs_comma: bool) {
+        let task = |slot, node, times| {
+            (times > 0).then_some(Task::Entries(Entries { slot, node, times }, true))
+        };
+        match owed {
+            Owed::Items(runs) => {
+                self.tasks.push(Task::Byte(b']'));
+                self.tasks
+                    .extend(runs.iter().rev().filter_map(|&(node, times)| task(None, node, times)));
+            }
+            Owed::Members(object, members) => {
+                self.tasks.push(Task::Byte(b'}'));
+                let member = |&(slot, node, times)| task(Some((object, slot)), node, times);
+                self.tasks.extend(members.iter().rev().filter_map(member));
+            }
+        }
         if let Some(Task::Entries(_, comma)) = self.tasks.last_mut() {
             *comma = needs_comma;
         }
@@ -142,24 +148,11 @@ impl<'a> Writer<'a> {
                 out.push(b'[');
                 self.may_repeat |= array.is_unique
                     && array.cheapest.iter().map(|&(_, times)| u64::from(times)).sum::<u64>() > 1;
-                self.queue(
-                    array.cheapest.iter().map(|&(node, times)| Entries { slot: None, node, times }),
-                    false,
-                    b']',
-                );
+                self.queue(Owed::Items(&array.cheapest), false);
             }
             Rule::Object(object) => {
                 out.push(b'{');
-                let members = object.cheapest_members(program.nodes());
-                self.queue(
-                    members.iter().map(|&(slot, node, times)| Entries {
-                        slot: Some((object, slot)),
-                        node,
-                        times,
-                    }),
-                    false,
-                    b'}',
-                );
+                self.queue(Owed::Members(object, &object.cheapest_members(program.nodes())), false);
             }
         }
     }

@@ -46,7 +46,8 @@ impl Builder<'_, '_> {
         })
     }
 
-    /// Splits `value` by which of `tests` its values fit. Each test comes with its bit of the marks.
+    /// Splits `value` by which of `tests` its values fit. Each test comes with its bit of the
+    /// marks.
     pub(super) fn split(
         &mut self,
         value: ExprId,

@@ -16,7 +16,8 @@ use crate::program::{Choices, Cost, PLENTY};
 
 /// A class with at most this many keys has them named, which is quicker to run.
 const FEW_KEYS: u64 = 64;
-/// Under a duty, a class with at most this many keys has them named, so that none is used up unseen.
+/// Under a duty, a class with at most this many keys has them named, so that none is used up
+/// unseen.
 const MAX_NAMED_CLASS: u64 = 1 << 10;
 /// A class with this many keys is taken not to run out.
 const AMPLE_CLASS: u64 = 1 << 20;
@@ -32,7 +33,8 @@ struct Named<'a> {
 impl<'a> Builder<'_, 'a> {
     pub(super) fn object(&mut self, object: &ObjectShape<'a>) -> Result<ObjectRule, Fault> {
         if object.duties.len() > 32 {
-            let reason = "too many overlapping branches must be told apart; give each a required `const` tag, or use `anyOf`";
+            let reason = "too many overlapping branches must be told apart; give each a required \
+                `const` tag, or use `anyOf`";
             return Err(Fault::Unsupported { keyword: "oneOf not if", reason });
         }
         let mut named: Vec<_> = object
@@ -153,7 +155,8 @@ impl<'a> Builder<'_, 'a> {
                 continue;
             }
             if size > MAX_NAMED_CLASS {
-                let reason = "a negated object schema meets a large but finite set of keys; use `anyOf`, or fewer keys";
+                let reason = "a negated object schema meets a large but finite set of keys; \
+                    use `anyOf`, or fewer keys";
                 return Err(Fault::Unsupported { keyword: "oneOf not if", reason });
             }
             let all = keys.language().texts(

@@ -179,10 +179,15 @@ impl<'a> Filler<'a, '_> {
         let (lexicon, window) =
             (&self.syntax.lexicons[usize::from(id)], rule.length.after(self.cursor.chars()));
         let place = self.place(rule, state, Partial::None, Spelling::Shortest, id);
-        let entry = if is_open {
-            self.index.closings(&place)
-        } else {
-            self.index.add_pattern(&place, self.canvas)
+        let entry = match (is_open, id) {
+            (true, _) => self.index.closings(&place),
+            (false, 0) => self.index.add_pattern(&place, self.canvas),
+            // Only the lists outlive this step, if the tokens first close a free string.
+            (false, _) => {
+                let entry = self.index.rests(&place);
+                self.scratch.allowed.extend_from_slice(&entry.tokens);
+                entry
+            }
         };
         if !entry.closings.is_empty() {
             let fits = |closing: u32| {

@@ -42,8 +42,9 @@ impl Place<'_> {
 }
 
 impl Index {
-    /// Allows the tokens that stay inside the text, and gives what is known of the others.
-    pub(crate) fn add_pattern(&self, place: &Place, canvas: &mut Canvas) -> Arc<Entry> {
+    /// What is left of a place's length, less the ends that lie too far off to bear on any token.
+    /// One entry then serves most lengths.
+    fn window(&self, place: &Place) -> Bounds {
         let (pattern, window) = (place.rule.language(), place.rule.length.after(place.chars));
         let longest = match place.lexicon {
             Some((whitespace, lexicon)) => {
@@ -51,30 +52,38 @@ impl Index {
             }
             None => self.longest as u32,
         };
-        // Most lengths lie so far off that one entry serves them all.
         let is_far =
             |needed: u64| window.is_open() || u64::from(window.max) >= u64::from(longest) + needed;
+        // A text that must grow to the minimum overshoots it by less than there are states.
+        let is_roomy = is_far(u64::from(window.min) + pattern.state_count() as u64);
         let ignores_min = window.min <= (place.partial == Partial::None).into()
-            || pattern.is_always_endless()
-                && is_far(u64::from(window.min) + pattern.state_count() as u64);
-        let sure = window.max.saturating_sub(pattern.farthest());
-        if ignores_min && is_far(pattern.farthest().into()) {
-            return add(self.entry(place, Bounds::ANY), canvas);
+            || is_roomy && pattern.is_always_endless();
+        let ignores_max = is_roomy || ignores_min && is_far(pattern.farthest().into());
+        Bounds {
+            min: if ignores_min { 0 } else { window.min },
+            max: if ignores_max { Bounds::NO_MAX } else { window.max },
         }
-        let can_cut = ignores_min
-            && place.has_whole_tokens()
+    }
+
+    /// The entry for the rests of tokens that open a string. It has a list and no row.
+    pub(crate) fn rests(&self, place: &Place) -> Arc<Entry> {
+        self.entry(place, self.window(place))
+    }
+
+    /// Allows the whole tokens that stay inside the text, and gives what is known of the others.
+    pub(crate) fn add_pattern(&self, place: &Place, canvas: &mut Canvas) -> Arc<Entry> {
+        let window = self.window(place);
+        // Under a near maximum, the entry for no maximum is cut to the tokens that surely fit.
+        let sure = window.max.saturating_sub(place.rule.language().farthest());
+        let can_cut = window.min == 0
+            && !window.is_open()
             && place.partial == Partial::None
             && place.spelling == Spelling::Shortest;
         if !can_cut || self.content.between(sure, window.max).len() > FEW_BORDERLINE {
-            let max = if is_far(u64::from(window.min) + pattern.state_count() as u64) {
-                Bounds::NO_MAX
-            } else {
-                window.max
-            };
-            return add(
-                self.entry(place, Bounds { min: if ignores_min { 0 } else { window.min }, max }),
-                canvas,
-            );
+            let entry = self.entry(place, window);
+            entry.row.iter().for_each(|row| canvas.add(row));
+            canvas.set_all(&entry.tokens);
+            return entry;
         }
         let (entry, reader) = (self.entry(place, Bounds::ANY), Reader::new(place, true));
         let is_borderline = |token: u32| u32::from(self.content.chars[token as usize]) > sure;
@@ -161,10 +170,4 @@ impl Index {
             accepted => row::from_tokens(lexicon.closings.len().div_ceil(32), accepted),
         }
     }
-}
-
-fn add(entry: Arc<Entry>, canvas: &mut Canvas) -> Arc<Entry> {
-    entry.row.iter().for_each(|row| canvas.add(row));
-    canvas.set_all(&entry.tokens);
-    entry
 }

@@ -235,6 +235,16 @@ impl<'a> Reader<'a> {
             self.entering(resource, outer.scope)
         };
         let dialect = context.resource.dialect;
+        let is_unknown =
+            |uri: &Json| uri.as_str().is_some_and(|uri| dialect::draft_of(uri).is_none());
+        if let Some(uri) =
+            self.notes_all.then(|| schema.get("$schema")).flatten().filter(is_unknown)
+        {
+            let message = || {
+                format!("this names no known draft, so the schema is read as {:?}", dialect.draft)
+            };
+            self.note(context, uri, NoteKind::Annotation, message);
+        }
         for (name, value) in schema.members() {
             match Keyword::named(name) {
                 Some(_) if let Some(cause) = self.dropped.get(&context.place(value)).cloned() => {

@@ -29,13 +29,18 @@ impl Builder<'_, '_> {
             .iter()
             .map(|count| count.from as usize)
             .fold(array.prefix.len(), usize::max);
+        let has_no_max =
+            (0..).zip(&array.counts).filter(|(_, count)| count.times.is_open() && !array.unique);
+        let lenient = has_no_max.fold(0, |bits, (bit, _)| bits | 1 << bit);
         let mut positions = smallvec![];
         for position in 0..=leading {
             let counted =
                 (0..).zip(&array.counts).filter(|(_, count)| count.from as usize <= position);
-            positions.push(
-                self.split(array.item(position), counted.map(|(bit, count)| (bit, count.value)))?,
-            );
+            positions.push(self.split(
+                array.item(position),
+                counted.map(|(bit, count)| (bit, count.value)),
+                lenient,
+            )?);
         }
         Ok(ArrayRule {
             positions,
@@ -48,10 +53,14 @@ impl Builder<'_, '_> {
 
     /// Splits `value` by which of `tests` its values fit. Each test comes with its bit of the
     /// marks.
+    ///
+    /// For a test among the `lenient` bits it does no harm to leave a fitting value unmarked, so
+    /// one that cannot be negated need not be.
     pub(super) fn split(
         &mut self,
         value: ExprId,
         tests: impl Iterator<Item = (u32, ExprId)>,
+        lenient: u64,
     ) -> Result<Choices, Fault> {
         let mut choices: Choices = smallvec![Choice { node: value, marks: 0 }];
         for (bit, test) in tests.filter(|&(_, test)| test != ExprId::NEVER) {
@@ -63,7 +72,13 @@ impl Builder<'_, '_> {
                 let mut parts = Choices::new();
                 for (side, mark) in sides {
                     let node = self.algebra.and(choice.node, side);
-                    if !self.algebra.is_surely_empty(node)? {
+                    let cannot_negate = |fault| matches!(fault, Fault::Unsupported { .. });
+                    if mark == 0
+                        && lenient >> bit & 1 != 0
+                        && self.algebra.normal(node).is_err_and(cannot_negate)
+                    {
+                        parts.push(choice);
+                    } else if !self.algebra.is_surely_empty(node)? {
                         parts.push(Choice { node, marks: choice.marks | mark });
                     }
                 }

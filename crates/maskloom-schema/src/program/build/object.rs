@@ -191,7 +191,7 @@ impl<'a> Builder<'_, 'a> {
             let allowed = allowed(self, &duty)?;
             tests.push((bit, self.algebra.not(allowed)));
         }
-        self.split(value, tests.into_iter())
+        self.split(value, tests.into_iter(), 0)
     }
 
     fn value_of(&self, object: &ObjectShape<'a>, name: &str) -> ExprId {

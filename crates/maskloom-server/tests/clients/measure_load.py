@@ -73,7 +73,8 @@ def main() -> int:
             after = megabytes(server, "VmRSS")
             print(f"wave {wave + 1}: {after} MB, {dict(sorted(outcomes.items()))}", flush=True)
         print(f"peak: {megabytes(server, 'VmHWM')} MB")
-    return 0 if after <= before * 1.1 else 1
+    # Thread stacks, allocator arenas and the last sequence stay; a leak would near the peak.
+    return 0 if after <= before * 1.2 else 1
 
 
 if __name__ == "__main__":

@@ -210,7 +210,7 @@ fn faults_are_refused_with_their_place() {
             "{source}"
         );
     }
-    for (source, at) in [(r"(a)\1", 3), (r"(?<n>a)\k<n>", 7), (&"(".repeat(100_000), 100)] {
+    for (source, at) in [(r"(a)\1", 3), (r"(?<n>a)\k<n>", 7)] {
         assert!(
             matches!(refusal(source), PatternError::Unsupported { offset, .. } if offset == at)
         );
@@ -221,6 +221,7 @@ fn faults_are_refused_with_their_place() {
             PatternError::TooLarge
         );
     }
+    assert_eq!(refusal(&"(".repeat(100_000)), PatternError::TooDeep);
     let deepest = format!("{}a{}", "(?=".repeat(100), ")".repeat(100));
     assert!(pattern(&deepest).matches("ba"));
 }

@@ -22,6 +22,9 @@ use crate::pattern::Place;
 use crate::row::{self, Canvas};
 pub(crate) use inside::along_marked;
 
+/// Up to this many doubtful tokens, trying one twice costs less than looking for it.
+const FEW_DOUBTS: usize = 32;
+
 /// Working memory of one sequence, so that filling allocates nothing.
 #[derive(Debug)]
 pub struct Scratch {
@@ -100,6 +103,11 @@ impl Index {
         }
         let row = canvas.row();
         row::set_all(row, &scratch.allowed);
+        // Many readings doubt the same tokens, and each try runs them all.
+        if scratch.doubtful.len() > FEW_DOUBTS {
+            scratch.doubtful.sort_unstable();
+            scratch.doubtful.dedup();
+        }
         for &token in &scratch.doubtful {
             row::put(row, token, machine.allows(automaton, self.text(token)));
         }

@@ -44,15 +44,19 @@ impl ByteSet {
         self.0 = std::array::from_fn(|word| self.0[word] | other.0[word]);
     }
 
+    /// Takes out the lowest byte.
+    #[inline]
+    pub(super) fn pop(&mut self) -> Option<u8> {
+        let word = self.0.iter().position(|&bits| bits != 0)?;
+        let bit = self.0[word].trailing_zeros();
+        self.0[word] &= self.0[word] - 1;
+        Some(word as u8 * 64 + bit as u8)
+    }
+
     /// The bytes, in rising order.
     #[inline]
     pub fn iter(mut self) -> impl Iterator<Item = u8> {
-        std::iter::from_fn(move || {
-            let word = self.0.iter().position(|&bits| bits != 0)?;
-            let bit = self.0[word].trailing_zeros();
-            self.0[word] &= self.0[word] - 1;
-            Some(word as u8 * 64 + bit as u8)
-        })
+        std::iter::from_fn(move || self.pop())
     }
 }
 

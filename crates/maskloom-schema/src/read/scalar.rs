@@ -13,7 +13,7 @@ pub(crate) fn pattern_error_kind(error: &PatternError) -> ErrorKind {
     match error {
         PatternError::Invalid { .. } => ErrorKind::Invalid,
         PatternError::Unsupported { .. } => ErrorKind::Unsupported,
-        PatternError::TooLarge => ErrorKind::Limit,
+        PatternError::TooLarge | PatternError::TooDeep => ErrorKind::Limit,
     }
 }
 

@@ -43,6 +43,9 @@ pub enum PatternError {
          use smaller counts, `maxLength` in their place, or less look-around"
     )]
     TooLarge,
+    /// Its groups nest too deeply.
+    #[error("the pattern's groups nest more than {MAX_DEPTH} deep; flatten them")]
+    TooDeep,
 }
 
 impl From<Exhausted> for PatternError {
@@ -361,8 +364,7 @@ impl<'a> Parser<'a> {
     /// Reads the rest of the group that opened at `start`.
     fn group(&mut self, start: usize) -> Parsed<(Expr, bool)> {
         if self.depth == MAX_DEPTH {
-            let reason = "groups nest more than 100 deep; flatten them";
-            return Err(PatternError::Unsupported { offset: start, reason });
+            return Err(PatternError::TooDeep);
         }
         let outer_flags = self.flags;
         let look = ["?=", "?!", "?<=", "?<!"].into_iter().find(|opener| self.eat(opener));

@@ -9,12 +9,13 @@
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::{HashSet, quality::FixedState};
+use smallvec::SmallVec;
 
-use super::{Cursor, Lex, number};
+use super::{Cursor, Lex, Saved, number};
 use crate::algebra::Kind;
 use crate::id::Span;
-use crate::machine::Known;
 use crate::machine::store::{Candidate, Frame, Thread};
+use crate::machine::{ByteSet, Gap, Known};
 use crate::number::NumberSet;
 
 #[inline]
@@ -24,6 +25,9 @@ pub(super) fn digest(value: impl Hash) -> u64 {
 
 /// Up to this many bytes, an unbounded number has countless digits to go.
 const SHORT_NUMBER: usize = 16;
+/// A search keeps no record, and so allocates nothing, for this many steps and this many levels.
+const SHORT_SEARCH: usize = 256;
+const SHALLOW: u32 = 3;
 
 impl Cursor<'_> {
     /// Whether the document can still be finished.
@@ -117,34 +121,38 @@ impl Cursor<'_> {
     /// Whether some way on leads out of risk. The position stays as it is.
     #[cold]
     fn search(&mut self) -> bool {
-        let start = self.save();
-        let mut visited = HashSet::default();
-        let mut pending = Vec::new();
+        let (start, nesting) = (self.save(), self.nesting());
+        let (mut visited, mut steps) = (HashSet::default(), 0);
+        // Each position on the way here, with the bytes that are still to be followed from it.
+        let mut pending = SmallVec::<[(Saved, ByteSet); 32]>::new();
         let found = 'search: loop {
-            let (here, mut onward) = (self.save(), Vec::new());
+            let (here, mut onward) = (self.save(), ByteSet::default());
             for byte in self.next_bytes().iter() {
                 if self.explore(byte) {
                     if !self.is_at_risk() {
                         break 'search true;
                     }
-                    onward.push(byte);
+                    onward.insert(byte);
                 }
                 self.restore(&here);
             }
             // Without this, a search could descend into a recursive schema for ever.
-            if !onward.is_empty()
+            if self.nesting() > nesting + SHALLOW
                 && self.state.lex == Lex::Value
                 && self.shortest_completion_works()
             {
                 break true;
             }
-            pending.extend(onward.into_iter().map(|byte| (here, byte)));
+            pending.push((here, onward));
             loop {
-                let Some((from, byte)) = pending.pop() else { break 'search false };
+                let Some((from, mut bytes)) = pending.pop() else { break 'search false };
+                let Some(byte) = bytes.pop() else { continue };
+                pending.extend((bytes != ByteSet::default()).then_some((from, bytes)));
                 self.restore(&from);
+                steps += 1;
                 // Spellings of a number, and orders of keys, meet again after the value.
                 if self.explore(byte)
-                    && (self.state.lex == Lex::String
+                    && (steps < SHORT_SEARCH
                         || self.contents().is_none_or(|seen| visited.insert(seen)))
                 {
                     break;
@@ -160,7 +168,7 @@ impl Cursor<'_> {
         if matches!(self.state.lex, Lex::String | Lex::Key) {
             return self.step(byte);
         }
-        if crate::machine::Gap::holds(byte) || !self.event(byte) {
+        if Gap::holds(byte) || !self.event(byte) {
             return false;
         }
         if self.state.lex == Lex::Key {
@@ -184,7 +192,7 @@ impl Cursor<'_> {
                 is_live: true,
             })
         });
-        if let Some(threads) = required.collect::<Option<Vec<_>>>() {
+        if let Some(threads) = required.collect::<Option<SmallVec<[_; 4]>>>() {
             self.state.threads = Span::append(&mut self.store.threads, threads);
         }
     }
@@ -217,8 +225,7 @@ impl Cursor<'_> {
         self.sketch(&mut text, LONGEST);
         let mut works = false;
         for byte in text {
-            if crate::machine::Gap::holds(byte) && !matches!(self.state.lex, Lex::String | Lex::Key)
-            {
+            if Gap::holds(byte) && !matches!(self.state.lex, Lex::String | Lex::Key) {
                 continue;
             }
             let is_allowed = if matches!(self.state.lex, Lex::String | Lex::Key) {

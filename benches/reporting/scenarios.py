@@ -27,6 +27,11 @@ class Scenario:
     seconds_per_case: int
 
 
+def readers_of(text: str) -> tuple[str, ...]:
+    """The quick peers that can take this text. GLRMask allows only the spaced layout."""
+    return (LLGUIDANCE,) if text in ("compact", "indented") else (LLGUIDANCE, GLRMASK)
+
+
 def scenarios(corpus: Path, tokenizers: Path, *, quick: bool) -> dict[str, Scenario]:
     """Every scenario by name. GLRMask and XGrammar compile slowly, and so set the sample sizes."""
     seconds = 4 if quick else 60
@@ -46,11 +51,12 @@ def scenarios(corpus: Path, tokenizers: Path, *, quick: bool) -> dict[str, Scena
         "corpus": sample((1, 10), (LLGUIDANCE, GLRMASK)),
         "all-four": sample((5, 100), PEERS),
         "warmed": sample((1, 10), (), "--warm"),
+        "jumps": sample((1, 20), (), "--speculation"),
         "flushed": sample((20, 200), (LLGUIDANCE, GLRMASK), "--flush-every", "7"),
         "speculation": sample((10, 300), (LLGUIDANCE, XGRAMMAR), "--speculation"),
         "features": Scenario(features, (LLGUIDANCE, XGRAMMAR), seconds),
         **{
-            name: sample((10, 200), (LLGUIDANCE, GLRMASK), "--text", text, tokenizer=tokenizer)
+            name: sample((10, 200), readers_of(text), "--text", text, tokenizer=tokenizer)
             for name, (_, tokenizer, text) in INPUTS.items()
         },
     }

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .results import Criterion, Runs, passed_by_all, statistic
-from .scenarios import GLRMASK, INPUTS, LLGUIDANCE, PEERS, US, XGRAMMAR
+from .scenarios import GLRMASK, INPUTS, LLGUIDANCE, PEERS, US, XGRAMMAR, readers_of
 
 LABELS = {"steps": "step", "first_mask": "first mask"}
 FEATURES = {
@@ -83,9 +83,16 @@ class Races:
         runs = {
             engine: run
             for engine, run in self.results[scenario].items()
-            if any(name.startswith(prefix) for name in run.having("passed"))
+            if any(
+                name.startswith(prefix) and run.records[name]["steps"]
+                for name in run.having("passed")
+            )
         }
-        names = {name for name in passed_by_all(runs) if name.startswith(prefix)}
+        names = {
+            name
+            for name in passed_by_all(runs or self.results[scenario])
+            if name.startswith(prefix)
+        }
         what, summary = measure
         values = {
             engine: value
@@ -104,6 +111,7 @@ class Races:
         return [*cells, f"{figure(lead)}× {rival}", against(target, lead)]
 
     def corpus(self) -> str:
+        notes = {"all-four": " (smaller sample)"}
         goals = [
             ("steps", "mean", "corpus", GLRMASK, 3),
             ("steps", "p50", "corpus", GLRMASK, None),
@@ -117,7 +125,14 @@ class Races:
             ("first_mask", "mean", "all-four", XGRAMMAR, None),
         ]
         rows = [
-            self.row(f"{LABELS[what]}, {s}", scenario, (what, s), PEERS, target=target, rival=rival)
+            self.row(
+                f"{LABELS[what]}, {s}{notes.get(scenario, '')}",
+                scenario,
+                (what, s),
+                PEERS,
+                target=target,
+                rival=rival,
+            )
             for what, s, scenario, rival, target in goals
         ]
         return table(["µs", "schemas", US, *PEERS, "lead", "target"], rows)
@@ -127,8 +142,11 @@ class Races:
         rows = [self.row("flushed caches: step", "flushed", ("steps", "mean"), peers, target=2)]
         rows += [
             self.row(f"{title}: {LABELS[what]}", name, (what, "mean"), peers, target=target)
-            for name, (title, tokenizer, _) in INPUTS.items()
-            for what, target in [("steps", 3), ("first_mask", 15)]
+            for name, (title, tokenizer, text) in INPUTS.items()
+            for what, target in [
+                ("steps", 3 if GLRMASK in readers_of(text) else 10),
+                ("first_mask", 15),
+            ]
             if what == "steps" or tokenizer != "llama3"
         ]
         return table(["mean, µs", "schemas", US, *peers, "lead", "target"], rows)
@@ -146,18 +164,22 @@ class Races:
             for name, title in FEATURES.items()
             for what, label in LABELS.items()
         ]
-        runs = self.results["speculation"]
-        names = passed_by_all(runs)
-        steps = len(runs[US].times("steps", names))
-        shares = ", ".join(
-            f"{engine} {sum(run.records[name]['jumped'] for name in names) / steps:.1%}"
-            for engine, run in runs.items()
-        )
         head = ["mean, µs", "cases", US, *peers, "lead", "target"]
-        return f"{table(head, rows)}\n\nModel steps that jump-forward saves: {shares}."
+        saved = "; ".join(jumped(self.results[name]) for name in ("jumps", "speculation"))
+        return f"{table(head, rows)}\n\nModel steps that jump-forward saves: {saved}."
 
     def behind(self) -> str:
         return "\n".join(self.lost) or "No peer is faster in any row above."
+
+
+def jumped(runs: Runs) -> str:
+    names = passed_by_all(runs)
+    steps = len(runs[US].times("steps", names))
+    shares = (
+        f"{engine} {sum(run.records[name]['jumped'] for name in names) / steps:.1%}"
+        for engine, run in runs.items()
+    )
+    return f"on {len(names):,} schemas, {', '.join(shares)}"
 
 
 def machine() -> str:

@@ -8,14 +8,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use maskloom::{Compiler, Grammar, Sampler, Vocabulary};
+use maskloom::{Compiler, Grammar, Options, Sampler, Vocabulary, Whitespace};
 use maskloom_corpus::{Entry, Json, Layout, name_of, python_number};
 use maskloom_replay::{Case, Constraint, Instance};
 
 use crate::encode;
 
 const CACHE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.cache/workloads");
-const WALKS: usize = 2;
 const WALK_TOKENS: usize = 200;
 
 const PROSE: [&str; 4] = [
@@ -40,7 +39,7 @@ pub enum Text {
     Walks,
 }
 
-/// One case for each file.
+/// One case for each file that has such text.
 pub fn cases(
     files: &[PathBuf],
     tokenizer: &Path,
@@ -102,19 +101,21 @@ fn generated(
     generate: fn(&Entry, &Grammar) -> Result<Vec<Vec<u32>>>,
 ) -> Result<Vec<Case>> {
     let compiler = Compiler::new(vocabulary.clone());
-    read_each(files, |entry| {
-        let Ok(grammar) = compiler.json_schema(&entry.schema.to_string()) else {
+    // The one spacing that every peer reads.
+    let options = Options { whitespace: Whitespace::Spaced, ..Options::default() };
+    let cases = read_each(files, |entry| {
+        let Ok(grammar) = compiler.json_schema_with(&entry.schema.to_string(), &options) else {
             return Ok(Vec::new());
         };
         let documents = generate(entry, &grammar)?.into_iter();
         Ok(documents.map(|tokens| Instance { valid: true, tokens }).collect())
-    })
+    })?;
+    Ok(cases.into_iter().filter(|case| !case.instances.is_empty()).collect())
 }
 
-/// Schemas whose shortest document is over the limit get no walk.
+/// One walk, since a peer that stops any walk loses the case; none if no document is short enough.
 fn walks(_: &Entry, grammar: &Grammar) -> Result<Vec<Vec<u32>>> {
-    let mut sampler = Sampler::new(grammar, 0);
-    Ok((0..WALKS).filter_map(|_| sampler.document(Some(WALK_TOKENS)).ok()).collect())
+    Ok(Sampler::new(grammar, 0).document(Some(WALK_TOKENS)).into_iter().collect())
 }
 
 /// Each string of several words becomes as many characters of `PROSE`, if the schema allows.

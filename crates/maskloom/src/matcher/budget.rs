@@ -14,6 +14,8 @@ use crate::grammar::Compiled;
 pub(super) struct Budget {
     /// The most tokens of the whole sequence, the end token included.
     limit: usize,
+    /// The number of tokens at which it was set. Before that, no completion is known to fit.
+    start: usize,
     /// Completions that were promised: the number of tokens before each, and its own.
     promises: Vec<(usize, Vec<u32>)>,
     /// The sequences, by length and hash, after which a token was withheld.
@@ -56,6 +58,7 @@ impl Matcher {
         let limit = self.tokens.len().saturating_add(tokens_left);
         let mut budget = Box::new(Budget {
             limit,
+            start: self.tokens.len(),
             promises: Vec::new(),
             withheld: Vec::new(),
             planner: Planner::default(),
@@ -78,6 +81,20 @@ impl Matcher {
         }
         budget.withheld = self.budget.take().map_or(Vec::new(), |earlier| earlier.withheld);
         self.budget = Some(budget);
+        Ok(())
+    }
+
+    /// Goes back to `len` tokens. If that is before the budget was set, it is set anew there.
+    pub(super) fn truncate_within_budget(&mut self, len: usize) -> Result<(), MatchError> {
+        match self.budget.as_deref() {
+            Some(&Budget { limit, start, .. }) if len < start => {
+                let mut earlier = self.clone();
+                earlier.truncate(len);
+                earlier.set_budget(limit - len)?;
+                *self = earlier;
+            }
+            _ => self.truncate(len),
+        }
         Ok(())
     }
 

@@ -187,13 +187,12 @@ impl Matcher {
     /// Takes back the last `count` tokens, end tokens included.
     ///
     /// # Errors
-    /// If there are fewer. Nothing changes then.
+    /// If there are fewer, or if it goes back past [`Self::set_budget`] to where no known
+    /// completion fits that budget. Nothing changes then.
     pub fn rollback(&mut self, count: usize) -> Result<(), MatchError> {
         let held = self.tokens.len();
-        self.truncate(
-            held.checked_sub(count).ok_or(MatchError::RollbackTooFar { asked: count, held })?,
-        );
-        Ok(())
+        let len = held.checked_sub(count);
+        self.truncate_within_budget(len.ok_or(MatchError::RollbackTooFar { asked: count, held })?)
     }
 
     /// Goes back to the start, and lifts the token budget and the thinking budget.

@@ -8,7 +8,7 @@ use super::{Choice, Nodes};
 use crate::algebra::{ExprId, Need};
 
 /// Members to write: a slot, the node of its value, and how many such members.
-pub(crate) type Members = Vec<(usize, ExprId, u32)>;
+pub(crate) type Members = SmallVec<[(usize, ExprId, u32); 4]>;
 
 /// The second of each pair that starts with `slot`, among sorted pairs.
 pub(super) fn paired_with(pairs: &[(u32, u32)], slot: usize) -> impl Iterator<Item = usize> {
@@ -142,7 +142,7 @@ impl Search<'_> {
         }
         let free = (0..rule.names.len())
             .filter(|&slot| rule.slots[slot].is_usable && !has(&draft.taken, slot));
-        let (mut single, linked): (Vec<_>, Vec<_>) =
+        let (mut single, linked): (SmallVec<[_; 32]>, SmallVec<[_; 32]>) =
             free.partition(|&slot| paired_with(&rule.implications, slot).next().is_none());
         let supply = single.len() as u64 + rule.spare - draft.unlisted;
         if supply < short {

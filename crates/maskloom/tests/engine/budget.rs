@@ -1,0 +1,181 @@
+//! The token budget and the thinking budget.
+
+use fastrand::Rng;
+use maskloom::{Format, Grammar, MatchError, Matcher, Options, Sampler, reasoning};
+
+use crate::cases::{self, Case};
+use crate::support::*;
+
+fn needed(matcher: &mut Matcher) -> usize {
+    match matcher.set_budget(0) {
+        Err(MatchError::BudgetTooSmall { needed, given: 0, is_lower_bound: false }) => needed,
+        other => panic!("an end token does not fit in no tokens, yet: {other:?}"),
+    }
+}
+
+pub fn smallest_budget(grammar: &Grammar) -> usize {
+    needed(&mut grammar.matcher())
+}
+
+/// Walks to the end within `budget` more tokens, beside a twin that has no budget.
+fn finish(case: &Case, grammar: &Grammar, mut free: Matcher, budget: usize, rng: &mut Rng) {
+    let (vocabulary, limit) = (grammar.vocabulary(), free.tokens().len() + budget);
+    let (mut bound, mut was_narrowed) = (free.clone(), false);
+    bound.set_budget(budget).unwrap();
+    while !bound.is_finished() {
+        let place = format!("{}, {limit}: {:?}", case.name, text_of(vocabulary, bound.tokens()));
+        assert!(bound.tokens().len() < limit, "{place} is over the budget");
+        let (row, free_row) = (mask(&mut bound), mask(&mut free));
+        assert!(row.iter().zip(&free_row).all(|(word, free)| word & !free == 0), "{place} widens");
+        was_narrowed |= row != free_row;
+        assert_eq!(bound.budget_shaped(), was_narrowed, "{place}");
+        let token = draw(vocabulary, &row, rng);
+        bound.accept(token).and(free.accept(token)).expect(&place);
+    }
+    let text = text_of(vocabulary, bound.tokens());
+    assert!((case.is_valid)(&text), "{}: {text:?}", case.name);
+}
+
+#[test]
+fn every_walk_ends_valid_within_the_budget() {
+    for case in cases::all() {
+        let (grammar, mut rng) = (case.compile(&AWKWARD), Rng::with_seed(0));
+        let smallest = smallest_budget(&grammar);
+        for budget in (0..20).chain([40, 80, 160]).map(|spare| smallest + spare) {
+            finish(&case, &grammar, grammar.matcher(), budget, &mut rng);
+        }
+    }
+}
+
+#[test]
+fn a_budget_may_be_set_half_way() {
+    for case in cases::all() {
+        let (grammar, mut rng) = (case.compile(&AWKWARD), Rng::with_seed(1));
+        for spare in 0..20 {
+            let mut matcher = grammar.matcher();
+            accept_all(&mut matcher, &case.opening(&mut rng));
+            let budget = needed(&mut matcher) + spare % 5;
+            finish(&case, &grammar, matcher, budget, &mut rng);
+        }
+    }
+}
+
+#[test]
+fn a_budget_holds_after_rolling_back_past_where_it_was_set() {
+    for case in cases::all() {
+        let (grammar, mut rng) = (case.compile(&AWKWARD), Rng::with_seed(2));
+        for _ in 0..20 {
+            let (mut matcher, opening) = (grammar.matcher(), case.opening(&mut rng));
+            accept_all(&mut matcher, &opening);
+            let budget = needed(&mut matcher);
+            matcher.set_budget(budget).unwrap();
+            if let Err(error) = matcher.rollback(rng.usize(..=opening.len())) {
+                assert!(matches!(error, MatchError::BudgetTooSmall { .. }), "{error}");
+                assert_eq!(matcher.tokens(), opening);
+            }
+            while !matcher.is_finished() {
+                let token = draw(AWKWARD.vocabulary(), &mask(&mut matcher), &mut rng);
+                matcher.accept(token).unwrap();
+            }
+            assert!(matcher.tokens().len() <= opening.len() + budget, "{}", case.name);
+        }
+    }
+}
+
+#[test]
+fn samples_of_a_real_vocabulary_end_valid_within_the_budget() {
+    for case in cases::all() {
+        let grammar = case.compile(&BUILTIN);
+        let budget = smallest_budget(&grammar) + 4;
+        let tokens = Sampler::new(&grammar, 0).document(Some(budget)).unwrap();
+        let text = text_of(BUILTIN.vocabulary(), &tokens);
+        assert!(tokens.len() < budget && (case.is_valid)(&text), "{}: {text:?}", case.name);
+    }
+}
+
+#[test]
+fn an_ample_budget_changes_no_mask() {
+    for case in cases::all() {
+        let grammar = case.compile(&AWKWARD);
+        let tokens = spell(AWKWARD.vocabulary(), case.example, &mut Rng::with_seed(0));
+        for budget in [tokens.len() + 120, usize::MAX] {
+            let (mut free, mut bound) = (grammar.matcher(), grammar.matcher());
+            bound.set_budget(budget).unwrap();
+            for &token in &tokens {
+                assert_eq!(mask(&mut bound), mask(&mut free), "{}", case.name);
+                bound.accept(token).and(free.accept(token)).unwrap();
+            }
+            assert!(!bound.budget_shaped(), "{}", case.name);
+        }
+    }
+}
+
+#[test]
+fn a_budget_that_is_too_small_gives_the_number_needed_and_changes_nothing() {
+    for case in cases::all() {
+        let mut matcher = case.compile(&AWKWARD).matcher();
+        let (before, needed) = (mask(&mut matcher), needed(&mut matcher));
+        let error = MatchError::BudgetTooSmall { needed, given: needed - 1, is_lower_bound: false };
+        assert_eq!(matcher.set_budget(needed - 1), Err(error), "{}", case.name);
+        assert_eq!(mask(&mut matcher), before);
+        assert_eq!(matcher.set_budget(needed), Ok(()), "{}", case.name);
+    }
+}
+
+#[test]
+fn the_completion_is_counted_in_real_tokens() {
+    let grammar = BUILTIN.json_schema(r#"{"const": {"description": "international"}}"#).unwrap();
+    let tokens = BUILTIN.vocabulary().encode(r#"{"description":"international"}"#).unwrap();
+    assert!(smallest_budget(&grammar) <= tokens.len() + 1);
+}
+
+#[test]
+fn shaping_follows_the_tokens_that_are_held() {
+    let mut matcher = compile(r#"{"type": "string"}"#).matcher();
+    matcher.set_budget(4).unwrap();
+    accept_all(&mut matcher, &b"\"a".map(u32::from));
+    assert!(!matcher.budget_shaped());
+    assert!(!matcher.allows(0xFF) && !matcher.budget_shaped(), "the grammar refused that one");
+    assert!(!matcher.allows(b'b'.into()) && matcher.budget_shaped());
+    assert!(matcher.clone().budget_shaped());
+    matcher.rollback(1).unwrap();
+    assert!(!matcher.budget_shaped());
+    matcher.reset();
+    accept_all(&mut matcher, &b"\"no budget is left on".map(u32::from));
+}
+
+#[test]
+fn a_spent_thinking_budget_leaves_only_the_marker() {
+    for case in cases::thoughts() {
+        let (grammar, mut rng) = (case.compile(&AWKWARD), Rng::with_seed(0));
+        for budget in (0..60).map(|round| round % 6) {
+            let (mut matcher, mut free) = (grammar.matcher(), grammar.matcher());
+            matcher.set_thinking_budget(budget);
+            for _ in 0..budget {
+                let row = mask(&mut matcher);
+                assert_eq!(row, mask(&mut free));
+                let token = draw(AWKWARD.vocabulary(), &row, &mut rng);
+                matcher.accept(token).and(free.accept(token)).unwrap();
+            }
+            // The rest of a character, and the marker a byte at a time.
+            for _ in 0..3 + "</think>".len() {
+                let token = draw(AWKWARD.vocabulary(), &mask(&mut matcher), &mut rng);
+                matcher.accept(token).unwrap();
+            }
+            let text = text_of(AWKWARD.vocabulary(), matcher.tokens());
+            assert!(text.contains("</think>") || text.contains("aab\n"), "{budget}: {text:?}");
+        }
+    }
+}
+
+#[test]
+fn a_thinking_budget_spares_the_text_after_the_marker() {
+    let format = reasoning("</think>", Format::Text { until: Vec::new() });
+    let mut matcher = AWKWARD.format(&format, &Options::default()).unwrap().matcher();
+    matcher.set_thinking_budget(2);
+    accept_all(&mut matcher, &b"hm".map(u32::from));
+    assert!(!matcher.allows(b'm'.into()) && matcher.allows(b'<'.into()));
+    assert_eq!(matcher.forced_tokens(), [special("</think>")]);
+    matcher.accept(special("</think>")).unwrap();
+    accept_all(&mut matcher, &b"an answer of any length".map(u32::from));
+}

@@ -1,0 +1,13 @@
+//! The engine through its public API. Every walk is seeded, and no test looks at a clock.
+
+mod allocation;
+mod budget;
+mod cases;
+mod jump_forward;
+mod limits;
+mod options;
+mod reading;
+mod replay;
+mod scale;
+mod sharing;
+mod support;

@@ -62,7 +62,7 @@ struct HeapBytes;
 impl Weighter<Key, Arc<Entry>> for HeapBytes {
     fn weight(&self, key: &Key, entry: &Arc<Entry>) -> u64 {
         // The key's and the entry's own bytes, the allocator's, and the cache's tables.
-        const OVERHEAD: usize = 384;
+        const OVERHEAD: usize = 704;
         let texts = match key {
             Key::Triggers(strings, _) => strings.iter().map(|text| text.len() + 40).sum(),
             Key::Encoded(_, text) => text.len(),

@@ -161,7 +161,7 @@ impl Weighter<Recipe, Pattern> for HeapBytes {
             Recipe::Search(source) | Recipe::Whole(source) => source.len(),
             _ => 0,
         };
-        (source + pattern.heap_bytes() + pattern.state_count() + size_of::<Language>() + 256) as u64
+        (source + pattern.heap_bytes() + pattern.state_count() + size_of::<Language>() + 640) as u64
     }
 }
 

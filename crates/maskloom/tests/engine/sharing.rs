@@ -114,7 +114,6 @@ fn caches_stay_under_their_limit_and_eviction_spares_a_live_matcher() {
 }
 
 #[test]
-#[should_panic = "bytes are held"] // An expected failure: small entries weigh more than is counted.
 fn the_memory_that_caches_really_hold_stays_under_their_limit() {
     let compiler = Compiler::with_cache_limit(awkward_vocabulary(), LIMIT);
     // What is built on first use belongs to the index.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::{MatchError, Matcher};
 
 /// Fewer rows than this are filled sooner than another thread wakes up.
-const PARALLEL_FROM: usize = 64;
+const PARALLEL_FROM: usize = 256;
 /// The fewest rows that a thread takes at once.
 const CHUNK: usize = 16;
 

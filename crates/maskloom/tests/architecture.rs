@@ -96,8 +96,7 @@ fn no_link_is_dead() {
     let mut dead = Vec::new();
     for name in manual().into_iter().chain(["README.md", "ARCHITECTURE.md"].map(String::from)) {
         let page = root().join(&name);
-        // The plot is not a source: `benches/report` writes it.
-        for link in links(&page).into_iter().filter(|link| !link.ends_with("latency.svg")) {
+        for link in links(&page) {
             let (file, fragment) = link.split_once('#').unwrap_or((link.as_str(), ""));
             let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
             let has_heading = || anchors(&target).iter().any(|anchor| anchor == fragment);

@@ -39,11 +39,7 @@ pub(super) fn add_tokens(index: &Index, reader: &Reader, walk: &mut Walk) -> Opt
     for &(first, target) in
         moves.from(reader.place.state).iter().filter(|&&(_, target)| reader.fits(target, 1))
     {
-        let second = moves.from(target).iter().fold(0, |all, (symbols, _)| all | symbols);
-        if first >> OTHER & 1 == 0
-            && first.count_ones() <= FEW_SYMBOLS
-            && index.content.pairs(first, second) < WIDE
-        {
+        if search.is_narrow(first, target) {
             narrow |= first;
             continue;
         }
@@ -124,6 +120,21 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// Whether an edge reads few symbols, and few tokens follow it for two more characters or three.
+    fn is_narrow(&self, first: Symbols, target: StateId) -> bool {
+        let content = &self.index.content;
+        let read = |state| self.moves.from(state).iter().fold(0, |all, (symbols, _)| all | symbols);
+        let is_few =
+            |symbols: Symbols| symbols >> OTHER & 1 == 0 && symbols.count_ones() <= FEW_SYMBOLS;
+        let spells_words = || {
+            self.moves
+                .from(target)
+                .iter()
+                .all(|&(second, next)| is_few(second) && read(next).count_ones() <= FEW_SYMBOLS / 2)
+        };
+        is_few(first) && (content.pairs(first, read(target)) < WIDE || spells_words())
+    }
+
     /// The run within all that `from` reads if that is long. Otherwise it starts from the edge that
     /// most tokens use, and adds each other one that does not shorten the run.
     fn best_run(&mut self, from: StateId) -> Run {

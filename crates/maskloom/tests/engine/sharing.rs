@@ -31,7 +31,7 @@ fn batch(compiler: &Compiler, each: usize) -> Vec<Matcher> {
 fn a_batch_equals_a_loop_in_any_pool() {
     let row_words = AWKWARD.vocabulary().mask_words() + 3;
     let padded = |matcher: &mut Matcher| [mask(matcher), vec![0; 3]].concat();
-    for (each, threads) in [(0, 2), (1, 2), (12, 1), (12, 3)] {
+    for (each, threads) in [(0, 2), (1, 2), (12, 1), (60, 3)] {
         // Its caches are cold, so threads race to fill them.
         let mut matchers = batch(&Compiler::new(awkward_vocabulary()), each);
         let mut wanted: Vec<_> = batch(&AWKWARD, each).iter_mut().flat_map(padded).collect();

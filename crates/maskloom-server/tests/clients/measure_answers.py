@@ -12,6 +12,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -34,10 +35,17 @@ def schemas(folder: Path) -> Iterator[tuple[str, Any]]:
             yield path.stem, schema
 
 
+def keep_whole(text: str) -> float:
+    """A float would round a long whole number, and with it the verdict of `multipleOf`."""
+    number = Fraction(text)
+    return int(number) if number.denominator == 1 else float(text)
+
+
 def is_valid(text: str, schema: Any) -> bool:
     kind = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
     try:
-        return bool(kind(schema, format_checker=kind.FORMAT_CHECKER).is_valid(json.loads(text)))
+        value = json.loads(text, parse_float=keep_whole)
+        return bool(kind(schema, format_checker=kind.FORMAT_CHECKER).is_valid(value))
     except json.JSONDecodeError:
         return False
 

@@ -10,8 +10,8 @@ use maskloom_schema::machine::{ByteSet, Partial, Spelling, TriggerState};
 use maskloom_schema::{Bounds, Whitespace};
 use quick_cache::Weighter;
 
-use crate::index::content::Symbols;
-use crate::pattern::{Moves, Run};
+use crate::index::symbols::{Range, Symbols};
+use crate::pattern::{Family, Letters, Run};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
@@ -26,14 +26,16 @@ pub(crate) enum Key {
     },
     /// Only the closings of the same.
     Closings { pattern: u64, state: StateId, lexicon: Option<(Whitespace, u16)> },
-    /// The moves of this pattern.
-    Moves(u64),
-    /// The plain tokens that start with one of these symbols.
-    First(Symbols),
-    /// Those that hold one later.
+    /// The letters of this pattern.
+    Letters(u64, Spelling),
+    /// The tokens that hold one of these characters beyond ASCII.
+    Rare(Arc<[Range]>),
+    /// The row of the tokens that hold one of these symbols after their first.
     Later(Symbols),
-    /// The plain tokens that start with one of `first`, sorted by a run.
-    Run { first: Symbols, run: Run, foreign: Symbols },
+    /// The row of a family of tokens.
+    Family(Family),
+    /// A family and the tokens that leave it, sorted by a run. No text holds a `foreign` symbol.
+    Run { family: Family, run: Run, foreign: Symbols, spelling: Spelling },
     /// The tokens that hold one of these bytes after their first.
     Holding(ByteSet),
     /// The tokenizer's tokens for a text that follows a token.
@@ -42,18 +44,31 @@ pub(crate) enum Key {
     Triggers(Arc<[String]>, TriggerState),
 }
 
+/// The tokens of a row, which entries may share, that begin at most `chars` characters.
+#[derive(Clone)]
+pub(crate) struct Layer {
+    pub(crate) row: Arc<[u32]>,
+    pub(crate) chars: u32,
+}
+
+impl Layer {
+    pub(crate) fn whole(row: Box<[u32]>) -> Self {
+        Self { row: row.into(), chars: u32::MAX }
+    }
+}
+
 /// A set of tokens, and what else a key's mask needs.
 #[derive(Default)]
 pub(crate) struct Entry {
-    /// The set is this row, which entries may share, and these further tokens.
-    pub(crate) row: Option<Arc<[u32]>>,
+    /// The set is these layers and these further tokens.
+    pub(crate) layers: Box<[Layer]>,
     pub(crate) tokens: Box<[u32]>,
     /// Tokens that have to be tried one by one.
     pub(crate) doubtful: Box<[u32]>,
     /// A bit for each closing of the lexicon whose content the pattern accepts; empty if none is
     /// set.
     pub(crate) closings: Box<[u32]>,
-    pub(crate) moves: Option<Box<Moves>>,
+    pub(crate) letters: Option<Arc<Letters>>,
 }
 
 #[derive(Clone)]
@@ -63,18 +78,19 @@ impl Weighter<Key, Arc<Entry>> for HeapBytes {
     fn weight(&self, key: &Key, entry: &Arc<Entry>) -> u64 {
         // The key's and the entry's own bytes, the allocator's, and the cache's tables.
         const OVERHEAD: usize = 704;
-        let texts = match key {
+        let key_bytes = match key {
             Key::Triggers(strings, _) => strings.iter().map(|text| text.len() + 40).sum(),
             Key::Encoded(_, text) => text.len(),
+            Key::Rare(rare)
+            | Key::Family(Family { rare, .. })
+            | Key::Run { family: Family { rare, .. }, .. } => size_of_val(&**rare),
             _ => 0,
         };
-        (OVERHEAD
-            + entry.moves.as_ref().map_or(0, |moves| moves.heap_bytes())
-            + texts
-            + 4 * (entry.row.as_ref().map_or(0, |row| row.len())
-                + entry.tokens.len()
-                + entry.doubtful.len()
-                + entry.closings.len())) as u64
+        // A shared row counts for each entry, since any of them can keep it alive.
+        let rows = entry.layers.iter().map(|layer| layer.row.len()).sum::<usize>();
+        let words = rows + entry.tokens.len() + entry.doubtful.len() + entry.closings.len();
+        let letters = entry.letters.as_ref().map_or(0, |letters| letters.heap_bytes());
+        (OVERHEAD + key_bytes + 4 * words + letters) as u64
     }
 }
 
@@ -97,5 +113,11 @@ impl Cache {
             self.0.insert(key, entry.clone());
             entry
         })
+    }
+
+    /// As [`Self::get`] for an entry that is one row.
+    pub(crate) fn row(&self, key: Key, make: impl FnOnce() -> Box<[u32]>) -> Arc<[u32]> {
+        let make = || Entry { layers: [Layer::whole(make())].into(), ..Entry::default() };
+        self.get(key, make).layers[0].row.clone()
     }
 }

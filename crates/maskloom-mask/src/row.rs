@@ -32,17 +32,20 @@ pub fn tokens(row: &[u32]) -> impl Iterator<Item = u32> {
     })
 }
 
-/// Appends the allowed tokens of a sparse row, unless there are many more than `most`.
-pub(crate) fn list(row: &[u32], most: usize, out: &mut Vec<u32>) -> Option<()> {
+/// Appends the allowed tokens of a sparse row, unless `out` would get many more than `most`.
+/// Says whether it did.
+pub(crate) fn list(row: &[u32], most: usize, out: &mut Vec<u32>) -> bool {
     let (blocks, rest) = row.as_chunks::<8>();
     for (first, words) in (0..).step_by(8 * 32).zip(blocks) {
         if *words != [0; 8] {
             tokens(words).for_each(|token| out.push(first + token));
-            (out.len() <= most).then_some(())?;
+            if out.len() > most {
+                return false;
+            }
         }
     }
     out.extend(tokens(rest).map(|token| blocks.len() as u32 * 8 * 32 + token));
-    Some(())
+    true
 }
 
 #[inline]
@@ -53,6 +56,16 @@ pub(crate) fn set_all(row: &mut [u32], tokens: &[u32]) {
 #[inline]
 pub(crate) fn add(row: &mut [u32], other: &[u32]) {
     row.iter_mut().zip(other).for_each(|(word, other)| *word |= other);
+}
+
+/// Forbids the tokens that `other` forbids.
+pub(crate) fn keep(row: &mut [u32], other: &[u32]) {
+    row.iter_mut().zip(other).for_each(|(word, other)| *word &= other);
+}
+
+/// Forbids the tokens that `other` allows.
+pub(crate) fn remove(row: &mut [u32], other: &[u32]) {
+    row.iter_mut().zip(other).for_each(|(word, other)| *word &= !other);
 }
 
 pub(crate) fn from_tokens(words: usize, tokens: impl IntoIterator<Item = u32>) -> Box<[u32]> {

@@ -72,7 +72,7 @@ impl Pattern {
         self.survey().farthest
     }
 
-    /// The classes that some edge reads.
+    /// The classes that some edge reads, in rising order.
     pub fn used_classes(&self) -> &[ClassId] {
         &self.survey().used_classes
     }

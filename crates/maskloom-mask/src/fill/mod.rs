@@ -152,10 +152,10 @@ impl Index {
                         spelling: Spelling::Raw,
                         lexicon: None,
                     };
-                    match self.add_pattern(&place, canvas).row {
+                    match *self.add_pattern(&place, canvas).layers {
                         _ if !has_sequel => {}
-                        None => narrow.push(branch),
-                        Some(_) => {
+                        [] => narrow.push(branch),
+                        _ => {
                             let (crossing, row) = (
                                 self.holding(machine.sequel_bytes(automaton, branch)),
                                 canvas.row(),
@@ -190,7 +190,7 @@ impl Index {
     /// Allows the tokens below `node` by running the machine along the trie.
     fn walk(&self, automaton: &Automaton, machine: &mut Machine, node: NodeId, row: &mut [u32]) {
         let (bytes, here) = (machine.next_bytes(automaton), machine.save());
-        for (byte, child) in self.forest.children(node).filter(|&(byte, _)| bytes.contains(byte)) {
+        self.forest.for_children_in(node, bytes, |byte, child| {
             if machine.push(automaton, &[byte]) {
                 row::set_all(row, self.forest.values(child));
                 if self.forest.children(child).len() > 0 {
@@ -198,7 +198,7 @@ impl Index {
                 }
             }
             machine.restore(&here);
-        }
+        });
     }
 
     /// Whether some token that the machine allows starts with `prefix`, which it has just read, and

@@ -2,17 +2,20 @@
 
 pub(crate) mod content;
 pub(crate) mod digits;
+pub(crate) mod symbols;
 pub(crate) mod syntax;
 pub(crate) mod trie;
 
 use std::sync::OnceLock;
 
 use maskloom_schema::Whitespace;
+use maskloom_schema::machine::Spelling;
 
 use crate::cache::{Cache, Entry, Key};
 use crate::row;
 use crate::vocabulary::Vocabulary;
 use content::Content;
+use symbols::SymbolIndex;
 use syntax::Syntax;
 use trie::{Forest, NodeId};
 
@@ -21,15 +24,18 @@ pub struct Index {
     vocabulary: Vocabulary,
     /// Holds the tries below.
     pub(crate) forest: Forest,
-    /// All text tokens, and those of them that are not plain.
+    /// All text tokens, and those of them that hold a NUL.
     pub(crate) all: NodeId,
-    pub(crate) irregular: NodeId,
+    pub(crate) with_nul: NodeId,
     /// Those that stay inside a string and hold a backslash.
     pub(crate) escaped: NodeId,
     /// The names of the special tokens that are no end tokens.
     special: NodeId,
     pub(crate) text_row: Box<[u32]>,
+    /// The tokens inside a JSON string, and inside bare text.
     pub(crate) content: Content,
+    bare_content: Content,
+    pub(crate) symbols: SymbolIndex,
     /// By style of white space.
     syntax: [OnceLock<Syntax>; 3],
     /// The most bytes in a token, and the most containers that one opens.
@@ -48,23 +54,18 @@ pub(crate) fn texts(vocabulary: &Vocabulary) -> impl Iterator<Item = (u32, &[u8]
 impl Index {
     /// Prepares `vocabulary`. The masks that it caches later take at most `cache_bytes`.
     pub fn new(vocabulary: Vocabulary, cache_bytes: usize) -> Self {
-        let (content, mut forest) = (Content::new(&vocabulary), Forest::default());
+        let (content, mut forest) = (Content::new(&vocabulary, Spelling::Any), Forest::default());
         let entries = texts(&vocabulary).map(|(token, bytes)| (bytes, token));
-        let irregular = entries.clone().filter(|&(_, token)| !row::has(&content.plain, token));
+        let holding = |byte: u8| entries.clone().filter(move |(bytes, _)| bytes.contains(&byte));
+        let stays_inside = |&(_, token): &(_, u32)| row::has(content.at_most(u32::MAX), token);
         let special = vocabulary
             .special_tokens()
             .filter(|(token, _)| !vocabulary.end_tokens().contains(token));
         let opens = |bytes: &[u8]| bytes.iter().filter(|byte| b"[{".contains(byte)).count() as u32;
         let index = Self {
             all: forest.add(entries.clone().collect()),
-            irregular: forest.add(irregular.clone().collect()),
-            escaped: forest.add(
-                irregular
-                    .filter(|&(bytes, token)| {
-                        bytes.contains(&b'\\') && row::has(content.at_most(u32::MAX), token)
-                    })
-                    .collect(),
-            ),
+            with_nul: forest.add(holding(0).collect()),
+            escaped: forest.add(holding(b'\\').filter(stays_inside).collect()),
             special: forest.add(special.map(|(token, name)| (name.as_bytes(), token)).collect()),
             forest,
             text_row: row::from_tokens(
@@ -72,15 +73,12 @@ impl Index {
                 entries.clone().map(|(_, token)| token),
             ),
             content,
+            bare_content: Content::new(&vocabulary, Spelling::Raw),
+            symbols: SymbolIndex::new(&vocabulary),
             syntax: Default::default(),
             longest: entries.clone().map(|(bytes, _)| bytes.len()).max().unwrap_or(0),
-            longest_closer: entries
-                .clone()
-                .filter(|(bytes, _)| bytes.contains(&b'"'))
-                .map(|(bytes, _)| bytes.len())
-                .max()
-                .unwrap_or(0),
-            most_opens: entries.map(|(bytes, _)| opens(bytes)).max().unwrap_or(0),
+            longest_closer: holding(b'"').map(|(bytes, _)| bytes.len()).max().unwrap_or(0),
+            most_opens: entries.clone().map(|(bytes, _)| opens(bytes)).max().unwrap_or(0),
             cache: Cache::new(cache_bytes),
             vocabulary: vocabulary.clone(),
         };
@@ -103,6 +101,11 @@ impl Index {
     pub(crate) fn syntax(&self, whitespace: Whitespace) -> &Syntax {
         self.syntax[whitespace as usize]
             .get_or_init(|| Syntax::new(&self.vocabulary, &self.content, whitespace))
+    }
+
+    #[inline]
+    pub(crate) fn content_in(&self, spelling: Spelling) -> &Content {
+        if spelling == Spelling::Raw { &self.bare_content } else { &self.content }
     }
 
     /// The bytes of a text token.
@@ -152,6 +155,8 @@ impl Index {
         self.forest.heap_bytes()
             + self.text_row.len() * 4
             + self.content.heap_bytes()
+            + self.bare_content.heap_bytes()
+            + self.symbols.heap_bytes()
             + syntax.sum::<usize>()
     }
 

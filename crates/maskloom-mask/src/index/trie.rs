@@ -4,6 +4,9 @@
 //! long word touches few cache lines.
 
 use maskloom_schema::Span;
+use maskloom_schema::machine::ByteSet;
+
+use super::symbols::{Symbols, span};
 
 /// A node of a [`Forest`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -15,9 +18,39 @@ struct Node {
     values: Span,
 }
 
+/// A set of the kinds of byte that words are made of. One more kind stands for all other bytes.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Kinds(u8);
+
+impl Kinds {
+    pub(crate) const NONE: Self = Self(0);
+    const RANGES: [(u8, u8); 4] = [(b'a', b'z'), (b'A', b'Z'), (b'0', b'9'), (b'_', b'_')];
+
+    fn of(byte: u8) -> Self {
+        let kind = Self::RANGES.iter().position(|&(first, last)| (first..=last).contains(&byte));
+        Self(1 << kind.unwrap_or(Self::RANGES.len()))
+    }
+
+    /// The kinds all of whose bytes are among `symbols`.
+    #[inline]
+    pub(crate) fn within(symbols: Symbols) -> Self {
+        let holds = |&(first, last): &(u8, u8)| u8::from(span(first, last) & !symbols == 0);
+        Self(Self::RANGES.iter().rev().fold(0, |kinds, range| kinds << 1 | holds(range)))
+    }
+}
+
+/// What lies at and below a node. Walks for literals never need it, so it is kept apart.
+#[derive(Clone, Copy, Default)]
+struct Subtree {
+    values: Span,
+    /// Of the bytes that lead on.
+    kinds: Kinds,
+}
+
 #[derive(Default)]
 pub(crate) struct Forest {
     nodes: Vec<Node>,
+    subtrees: Vec<Subtree>,
     /// The byte that leads to each node.
     labels: Vec<u8>,
     /// In the order of their keys.
@@ -47,7 +80,22 @@ impl Forest {
             pending[queued..].reverse();
             self.nodes[node] = Node { children: Span::new(children, self.nodes.len()), values };
         }
+        self.add_subtrees(root);
         NodeId(root as u32)
+    }
+
+    /// Sums up the nodes from `root` on. Children come after their parent.
+    fn add_subtrees(&mut self, root: usize) {
+        self.subtrees.resize(self.nodes.len(), Subtree::default());
+        for node in (root..self.nodes.len()).rev() {
+            let Node { children, mut values } = self.nodes[node];
+            let mut kinds = Kinds::NONE;
+            for child in children.range() {
+                kinds.0 |= Kinds::of(self.labels[child]).0 | self.subtrees[child].kinds.0;
+                values.end = self.subtrees[child].values.end;
+            }
+            self.subtrees[node] = Subtree { values, kinds };
+        }
     }
 
     #[inline]
@@ -75,6 +123,24 @@ impl Forest {
             .map(|(&label, child)| (label, NodeId(child)))
     }
 
+    /// Calls `visit` with the children that one of `bytes` leads to.
+    #[inline]
+    pub(crate) fn for_children_in(
+        &self,
+        node: NodeId,
+        bytes: ByteSet,
+        mut visit: impl FnMut(u8, NodeId),
+    ) {
+        let children = self.children(node);
+        if children.len() > 8 && children.len() > 8 * bytes.count() {
+            let found = bytes.iter().filter_map(|byte| Some((byte, self.child(node, byte)?)));
+            found.for_each(|(byte, child)| visit(byte, child));
+        } else {
+            let found = children.filter(|&(byte, _)| bytes.contains(byte));
+            found.for_each(|(byte, child)| visit(byte, child));
+        }
+    }
+
     /// The values of the keys that end here.
     #[inline]
     pub(crate) fn values(&self, node: NodeId) -> &[u32] {
@@ -82,17 +148,20 @@ impl Forest {
     }
 
     /// The values of the keys that end here or below.
+    #[inline]
     pub(crate) fn subtree(&self, node: NodeId) -> &[u32] {
-        let first = self.nodes[node.0 as usize];
-        let mut last = first;
-        while !last.children.is_empty() {
-            last = self.nodes[last.children.end as usize - 1];
-        }
-        &self.values[first.values.start as usize..last.values.end as usize]
+        &self.values[self.subtrees[node.0 as usize].values.range()]
+    }
+
+    /// Whether every key below goes on with bytes of these kinds alone.
+    #[inline]
+    pub(crate) fn stays_within(&self, node: NodeId, kinds: Kinds) -> bool {
+        self.subtrees[node.0 as usize].kinds.0 & !kinds.0 == 0
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
         self.nodes.capacity() * size_of::<Node>()
+            + self.subtrees.capacity() * size_of::<Subtree>()
             + self.labels.capacity()
             + self.values.capacity() * 4
     }

@@ -2,24 +2,28 @@
 //! cached by automaton state, and shared by every schema that has the pattern.
 
 mod classes;
-mod moves;
+mod letters;
+mod reader;
+mod run;
 mod walk;
 
 use std::sync::Arc;
 
 use maskloom_schema::language::StateId;
-use maskloom_schema::machine::{Partial, Spelling};
+use maskloom_schema::machine::{ByteSet, Partial, Spelling};
 use maskloom_schema::{Bounds, TextRule, Whitespace};
 
-use crate::cache::{Entry, Key};
+use crate::cache::{Entry, Key, Layer};
 use crate::index::Index;
 use crate::row::{self, Canvas};
-pub(crate) use classes::Run;
-pub(crate) use moves::Moves;
-use walk::{Reader, Walk};
+pub(crate) use classes::Family;
+pub(crate) use letters::Letters;
+use reader::Reader;
+pub(crate) use run::Run;
+use walk::Walk;
 
 /// From this many tokens on, a row is quicker to add than a list.
-const DENSE: usize = 400;
+const DENSE: usize = 800;
 /// The most tokens near a length limit that are checked one by one rather than cached.
 const FEW_BORDERLINE: usize = 100;
 
@@ -81,27 +85,34 @@ impl Index {
             && place.spelling == Spelling::Shortest;
         if !can_cut || self.content.between(sure, window.max).len() > FEW_BORDERLINE {
             let entry = self.entry(place, window);
-            entry.row.iter().for_each(|row| canvas.add(row));
+            self.add_layers(&entry, place.spelling, u32::MAX, canvas);
             canvas.set_all(&entry.tokens);
             return entry;
         }
-        let (entry, reader) = (self.entry(place, Bounds::ANY), Reader::new(place, true));
-        let is_borderline = |token: u32| u32::from(self.content.chars[token as usize]) > sure;
-        let allows = |token: u32| reader.allows(self.text(token));
-        if let Some(base) = &entry.row {
-            canvas.add_both(base, self.content.at_most(sure));
-            let borderline = self.content.between(sure, window.max).iter();
-            borderline
-                .filter(|&&token| row::has(base, token) && allows(token))
-                .for_each(|&token| row::set(canvas.row(), token));
-        }
+        let (entry, reader) = (self.entry(place, Bounds::ANY), Reader::new(self, place, true));
+        self.add_layers(&entry, place.spelling, sure, canvas);
+        let is_sure = |token: u32| u32::from(self.content.chars[token as usize]) <= sure;
+        let in_layers =
+            |token: &&u32| entry.layers.iter().any(|layer| row::has(&layer.row, **token));
+        let borderline = self.content.between(sure, window.max).iter().filter(in_layers);
         let row = canvas.row();
+        for &token in entry.tokens.iter().chain(borderline) {
+            if is_sure(token) || reader.allows(self.text(token)) {
+                row::set(row, token);
+            }
+        }
         entry
-            .tokens
-            .iter()
-            .filter(|&&token| !is_borderline(token) || allows(token))
-            .for_each(|&token| row::set(row, token));
-        entry
+    }
+
+    /// Allows the tokens of an entry's layers that begin at most `chars` characters.
+    #[inline]
+    fn add_layers(&self, entry: &Entry, spelling: Spelling, chars: u32, canvas: &mut Canvas) {
+        for layer in &entry.layers {
+            match layer.chars.min(chars) {
+                u32::MAX => canvas.add(&layer.row),
+                chars => canvas.add_both(&layer.row, self.content_in(spelling).at_most(chars)),
+            }
+        }
     }
 
     /// The entry for a place, as if `window` were what is left of the length.
@@ -119,32 +130,28 @@ impl Index {
 
     #[inline(never)]
     fn make_entry(&self, place: &Place, is_bounded: bool) -> Entry {
-        let reader = Reader::new(place, is_bounded);
-        let (mut entry, mut walk) = (Entry::default(), Walk::new(&reader, &self.forest));
-        let lexicon = place
-            .lexicon
-            .map(|(whitespace, lexicon)| (self.syntax(whitespace), usize::from(lexicon)));
-        match lexicon {
-            Some((syntax, lexicon @ 1..)) => {
+        let reader = Reader::new(self, place, is_bounded);
+        let (mut layers, mut walk) = (Vec::new(), Walk::new(&reader, &self.forest));
+        match place.lexicon {
+            Some((whitespace, lexicon @ 1..)) => {
+                let syntax = self.syntax(whitespace);
                 walk = Walk::new(&reader, &syntax.forest);
-                walk.from(syntax.lexicons[lexicon].trie, |_| true);
+                walk.from(syntax.lexicons[usize::from(lexicon)].trie, ByteSet::ALL);
             }
-            _ if place.partial != Partial::None => {
-                walk.from(self.all, |_| true);
-                // The closings of a lexicon are read from between two characters.
-                entry.doubtful = std::mem::take(&mut walk.closers).into();
-            }
-            _ => entry.row = classes::add_tokens(self, &reader, &mut walk),
+            _ if place.partial != Partial::None => walk.from(self.all, ByteSet::ALL),
+            _ => layers = self.layers(&reader, &mut walk),
         }
         if walk.tokens.len() >= DENSE && place.has_whole_tokens() {
-            let row = entry
-                .row
-                .get_or_insert_with(|| std::iter::repeat_n(0, self.text_row.len()).collect());
-            row::set_all(Arc::make_mut(row), &walk.tokens);
-        } else {
-            entry.tokens = walk.tokens.into();
+            layers.push(Layer::whole(row::from_tokens(self.text_row.len(), walk.tokens.drain(..))));
         }
-        Entry { closings: self.accepted_closings(place), ..entry }
+        Entry {
+            layers: layers.into(),
+            tokens: walk.tokens.into(),
+            // The closings of a lexicon are read from between two characters.
+            doubtful: walk.closers.into(),
+            closings: self.accepted_closings(place),
+            letters: None,
+        }
     }
 
     /// An entry with nothing but the closings.
@@ -163,7 +170,7 @@ impl Index {
         else {
             return Box::default();
         };
-        let (syntax, reader) = (self.syntax(whitespace), Reader::new(place, false));
+        let (syntax, reader) = (self.syntax(whitespace), Reader::new(self, place, false));
         let lexicon = &syntax.lexicons[usize::from(lexicon)];
         match Walk::new(&reader, &syntax.forest).accepted(lexicon.closing_trie) {
             none if none.is_empty() => Box::default(),

@@ -1,7 +1,7 @@
 //! Sets of bytes.
 
 use super::Spelling;
-use crate::language::{Language, StateId};
+use crate::language::{ClassId, Language, StateId};
 
 /// A set of bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -10,6 +10,32 @@ pub struct ByteSet([u64; 4]);
 impl ByteSet {
     /// Every byte.
     pub const ALL: Self = Self([u64::MAX; 4]);
+
+    /// The ASCII bytes whose bits are set in `ascii`, and either all the others or none.
+    #[inline]
+    pub fn new(ascii: u128, beyond_ascii: bool) -> Self {
+        let others = if beyond_ascii { u64::MAX } else { 0 };
+        Self([ascii as u64, (ascii >> 64) as u64, others, others])
+    }
+
+    /// The first bytes of the characters of a class, and perhaps more beyond ASCII.
+    pub fn starts(language: &Language, class: ClassId, spelling: Spelling) -> Self {
+        const ESCAPED: u128 = 0xffff_ffff | 1 << b'"';
+        let (ranges, mut ascii) = (language.class_ranges(class), 0);
+        for &(first, last) in ranges.iter().take_while(|(first, _)| first.is_ascii()) {
+            ascii |= u128::MAX << first as u32 & u128::MAX >> (127 - (last as u32).min(127));
+        }
+        if spelling != Spelling::Raw && ascii & ESCAPED != 0 {
+            ascii = ascii & !ESCAPED | 1 << b'\\';
+        }
+        Self::new(ascii, ranges.last().is_some_and(|(_, last)| !last.is_ascii()))
+    }
+
+    /// The number of bytes.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
 
     /// Adds a byte.
     #[inline]
@@ -26,22 +52,8 @@ impl ByteSet {
     /// Adds the first bytes of the characters that may follow `state`, and perhaps more.
     pub(super) fn add_starts(&mut self, language: &Language, state: StateId, spelling: Spelling) {
         for (class, _) in language.edges(state) {
-            let ranges = language.class_ranges(class);
-            for &(first, last) in ranges.iter().take_while(|(first, _)| first.is_ascii()) {
-                let is_escaped = |byte| spelling != Spelling::Raw && (byte < b' ' || byte == b'"');
-                self.extend(
-                    (first as u8..=last.min('\u{7f}') as u8)
-                        .map(|byte| if is_escaped(byte) { b'\\' } else { byte }),
-                );
-            }
-            if ranges.last().is_some_and(|(_, last)| !last.is_ascii()) {
-                self.0[3] = u64::MAX;
-            }
+            *self = *self | Self::starts(language, class, spelling);
         }
-    }
-
-    pub(super) fn add_all(&mut self, other: Self) {
-        self.0 = std::array::from_fn(|word| self.0[word] | other.0[word]);
     }
 
     /// Takes out the lowest byte.
@@ -57,6 +69,24 @@ impl ByteSet {
     #[inline]
     pub fn iter(mut self) -> impl Iterator<Item = u8> {
         std::iter::from_fn(move || self.pop())
+    }
+}
+
+impl std::ops::BitOr for ByteSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] | other.0[word]))
+    }
+}
+
+impl std::ops::BitAnd for ByteSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
     }
 }
 

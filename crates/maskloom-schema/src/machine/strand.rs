@@ -201,7 +201,7 @@ impl<'a> Weave<'a> {
                     bytes.add_starts(rule.language(), state, Spelling::Raw);
                 }
                 strand => match self.cursor(strand) {
-                    Some(cursor) => bytes.add_all(cursor.next_bytes()),
+                    Some(cursor) => bytes = bytes | cursor.next_bytes(),
                     None => return ByteSet::ALL,
                 },
             }

@@ -1,0 +1,111 @@
+//! How far a pattern lets a text run on within one set of symbols.
+
+use maskloom_schema::language::StateId;
+use smallvec::SmallVec;
+
+use super::reader::Reader;
+use crate::index::Index;
+use crate::index::symbols::Symbols;
+
+/// Few tokens are longer, so a set of characters that runs this far is as good as one that never
+/// ends.
+const LONG_RUN: u32 = 12;
+
+/// The texts of some symbols, as one state reads them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Run {
+    /// Every text of up to this many characters is live, and none of more than `longest`.
+    pub(super) sure: u32,
+    pub(super) longest: u32,
+    pub(super) within: Symbols,
+    /// The other symbols that can be read on the way.
+    pub(super) exits: Symbols,
+}
+
+/// Finds runs that begin one character after the reader's place.
+pub(super) struct Search<'a> {
+    index: &'a Index,
+    reader: &'a Reader<'a>,
+    /// By state: the step of the clock at which it was last reached.
+    stamps: Vec<u32>,
+    clock: u32,
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(index: &'a Index, reader: &'a Reader<'a>) -> Self {
+        Self { index, reader, stamps: Vec::new(), clock: 0 }
+    }
+
+    /// The run within all that `from` reads if that is long. Otherwise it starts from the edge that
+    /// most tokens use, and adds each other one that does not shorten the run.
+    pub(super) fn best_run(&mut self, from: StateId) -> Run {
+        let mut offered = self.reader.moves(from);
+        let all = self.long_run(from, self.reader.reads(from));
+        if all.sure >= all.longest.min(LONG_RUN) || offered.len() == 1 {
+            return all;
+        }
+        let first = &self.index.symbols.first;
+        offered.sort_by_cached_key(|&(symbols, _)| std::cmp::Reverse(first.weight(symbols)));
+        let mut best = self.long_run(from, offered[0].0);
+        for &(symbols, _) in &offered[1..] {
+            let (run, _) = self.run(from, best.within | symbols);
+            if run.sure >= best.sure.min(LONG_RUN) {
+                best = run;
+            }
+        }
+        best
+    }
+
+    /// The run within `symbols`, or within those of them that stay live if few tokens use the
+    /// others.
+    fn long_run(&mut self, from: StateId, symbols: Symbols) -> Run {
+        let (mut run, mut spoilers) = self.run(from, symbols);
+        let weight = |symbols| self.index.symbols.later.weight(symbols);
+        while run.sure < run.longest.min(LONG_RUN)
+            && 16 * weight(symbols & !(run.within & !spoilers)) < weight(symbols)
+        {
+            (run, spoilers) = self.run(from, run.within & !spoilers);
+        }
+        run
+    }
+
+    /// The run, and the symbols that end it first.
+    fn run(&mut self, from: StateId, within: Symbols) -> (Run, Symbols) {
+        let reader = self.reader;
+        let (mut run, mut spoilers) =
+            (Run { sure: u32::MAX, longest: u32::MAX, within, exits: 0 }, 0);
+        self.stamps.resize(reader.pattern.state_count(), 0);
+        let (begun, mut has_cycle) = (self.clock + 1, false);
+        let (mut frontier, mut next) = (SmallVec::<[_; 32]>::from_slice(&[from]), SmallVec::new());
+        for steps in 0..self.index.longest as u32 {
+            self.clock += 1;
+            // Without a length, a state that was reached before has nothing new to tell.
+            let stale = if reader.is_bounded { self.clock } else { begun };
+            for &state in &frontier {
+                let mut live = 0;
+                for (symbols, target) in
+                    reader.edges(state).filter(|&(_, target)| reader.fits(target, steps + 2))
+                {
+                    live |= symbols;
+                    let stamp = &mut self.stamps[target.index()];
+                    if symbols & within != 0 && *stamp < stale {
+                        *stamp = self.clock;
+                        next.push(target);
+                    }
+                    has_cycle |= symbols & within != 0 && *stamp < self.clock;
+                }
+                run.exits |= live & !within;
+                if within & !live != 0 && steps <= run.sure {
+                    (run.sure, spoilers) = (steps, spoilers | within & !live);
+                }
+            }
+            if next.is_empty() {
+                run.longest = if has_cycle { u32::MAX } else { steps };
+                break;
+            }
+            frontier.clear();
+            std::mem::swap(&mut frontier, &mut next);
+        }
+        (run, spoilers)
+    }
+}

@@ -74,6 +74,35 @@ pub(crate) fn from_tokens(words: usize, tokens: impl IntoIterator<Item = u32>) -
     row
 }
 
+/// Tokens in whichever form is quicker to add to a row.
+pub(crate) enum TokenSet {
+    Row(Box<[u32]>),
+    List(Box<[u32]>),
+}
+
+impl TokenSet {
+    pub(crate) fn new(row: Box<[u32]>) -> Self {
+        let mut tokens = Vec::new();
+        if list(&row, row.len() / 4, &mut tokens) {
+            Self::List(tokens.into())
+        } else {
+            Self::Row(row)
+        }
+    }
+
+    pub(crate) fn add_to(&self, row: &mut [u32]) {
+        match self {
+            Self::Row(other) => add(row, other),
+            Self::List(tokens) => set_all(row, tokens),
+        }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let (Self::Row(words) | Self::List(words)) = self;
+        size_of_val(&**words)
+    }
+}
+
 /// The caller's row while it is filled. Its old content is overwritten once, as late as possible,
 /// so that a mask which starts from a stored row costs one copy and no clearing.
 pub(crate) struct Canvas<'r> {

@@ -4,7 +4,7 @@
 
 use maskloom_schema::machine::{Decoded, Partial, Spelling};
 
-use crate::row;
+use crate::row::{self, TokenSet};
 use crate::vocabulary::Vocabulary;
 
 /// A set of symbols: an ASCII character is its own code, and every other one is [`OTHER`].
@@ -44,6 +44,14 @@ const GROUPS: [Symbols; 16] = [
     span(b'{', 0x7f),
 ];
 
+/// First symbols after which tokens go on alike. A symbol belongs to the first set that has it.
+const LEADS: [Symbols; 6] =
+    [span(b'a', b'z'), span(b'A', b'Z'), span(b'0', b'9'), 1 << b' ', OTHER, Symbols::MAX];
+
+fn lead_of(symbol: usize) -> usize {
+    LEADS.iter().take_while(|&lead| lead >> symbol & 1 == 0).count()
+}
+
 /// The characters from the first to the second.
 pub(crate) type Range = (char, char);
 
@@ -53,45 +61,45 @@ fn members(symbols: Symbols) -> impl Iterator<Item = usize> {
     rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
 }
 
+/// How many tokens have each symbol.
+#[derive(Clone)]
+pub(crate) struct Weights([f32; 128]);
+
+impl Weights {
+    const NONE: Self = Self([0.0; 128]);
+
+    pub(crate) fn of(&self, symbols: Symbols) -> f32 {
+        members(symbols).map(|symbol| self.0[symbol]).sum()
+    }
+}
+
 /// The tokens that have each symbol in some part of them.
 pub(crate) struct Occurrences {
+    words: usize,
     /// By symbol, and then for each of [`GROUPS`].
-    rows: Vec<Box<[u32]>>,
-    counts: [u32; 128],
+    sets: Vec<TokenSet>,
 }
 
 impl Occurrences {
-    fn new(words: usize) -> Self {
-        Self { rows: vec![row::from_tokens(words, []); 128], counts: [0; 128] }
-    }
-
-    fn add(&mut self, symbol: usize, token: u32) {
-        self.counts[symbol] += 1;
-        row::set(&mut self.rows[symbol], token);
-    }
-
-    fn add_groups(&mut self) {
+    fn new(words: usize, by_symbol: Vec<Box<[u32]>>) -> Self {
+        let mut all = Self { words, sets: by_symbol.into_iter().map(TokenSet::new).collect() };
         for group in GROUPS {
-            self.rows.push(self.row(group));
+            all.sets.push(TokenSet::new(all.row(group)));
         }
+        all
     }
 
     /// The tokens that have one of `symbols`.
     pub(crate) fn row(&self, mut symbols: Symbols) -> Box<[u32]> {
-        let mut row = row::from_tokens(self.rows[0].len(), []);
-        for (group, union) in GROUPS.iter().zip(&self.rows[128..]) {
+        let mut row = row::from_tokens(self.words, []);
+        for (group, union) in GROUPS.iter().zip(&self.sets[128..]) {
             if symbols & group == *group {
-                row::add(&mut row, union);
+                union.add_to(&mut row);
                 symbols &= !group;
             }
         }
-        members(symbols).for_each(|symbol| row::add(&mut row, &self.rows[symbol]));
+        members(symbols).for_each(|symbol| self.sets[symbol].add_to(&mut row));
         row
-    }
-
-    /// How often one of `symbols` occurs.
-    pub(crate) fn weight(&self, symbols: Symbols) -> u64 {
-        members(symbols).map(|symbol| u64::from(self.counts[symbol])).sum()
     }
 }
 
@@ -100,7 +108,10 @@ pub(crate) struct SymbolIndex {
     /// In a token's first character, and in its others.
     pub(crate) first: Occurrences,
     pub(crate) later: Occurrences,
-    later_total: u64,
+    /// The tokens that start with each symbol.
+    pub(crate) starts: Weights,
+    /// For each of [`LEADS`]: the share of its tokens that hold each symbol later.
+    sequels: [Weights; LEADS.len()],
     /// The characters beyond ASCII, each with a token that holds it. Sorted.
     postings: Vec<(char, u32)>,
     /// The tokens that end inside a character, with what it can become.
@@ -109,49 +120,50 @@ pub(crate) struct SymbolIndex {
 
 impl SymbolIndex {
     pub(crate) fn new(vocabulary: &Vocabulary) -> Self {
-        let mut index = Self {
-            first: Occurrences::new(vocabulary.mask_words()),
-            later: Occurrences::new(vocabulary.mask_words()),
-            later_total: 0,
-            postings: Vec::new(),
-            cut_short: Vec::new(),
-        };
-        for (token, bytes) in super::texts(vocabulary) {
-            let is_utf8 = str::from_utf8(bytes).err().is_none_or(|cut| cut.error_len().is_none());
-            if is_utf8 && !bytes.contains(&0) {
-                index.add(token, bytes);
+        let words = vocabulary.mask_words();
+        let [mut first, mut later] = [(); 2].map(|()| vec![row::from_tokens(words, []); 128]);
+        let (mut starts, mut sequels) = (Weights::NONE, [Weights::NONE; LEADS.len()]);
+        let (mut postings, mut cut_short, mut led) = (Vec::new(), Vec::new(), [0.0; LEADS.len()]);
+        for (token, bytes) in super::texts(vocabulary).filter(|(_, bytes)| !bytes.contains(&0)) {
+            let Some((whole, outcomes)) = decode(bytes) else { continue };
+            let mut symbols = whole.bytes().filter(|byte| !(0x80..0xc0).contains(byte));
+            let mut next =
+                || symbols.next().map(|byte| if byte.is_ascii() { byte.into() } else { 0 });
+            let head = next().unwrap_or(0);
+            let is_cut_later = outcomes.is_some() && !whole.is_empty();
+            let tail =
+                std::iter::from_fn(next).fold(is_cut_later.into(), |all, symbol| all | 1 << symbol);
+            let lead = lead_of(head);
+            row::set(&mut first[head], token);
+            starts.0[head] += 1.0;
+            led[lead] += 1.0;
+            for symbol in members(tail) {
+                row::set(&mut later[symbol], token);
+                sequels[lead].0[symbol] += 1.0;
             }
+            postings.extend(whole.chars().filter(|c| !c.is_ascii()).map(|c| (c, token)));
+            cut_short.extend(outcomes.map(|outcomes| (outcomes, token)));
         }
-        index.first.add_groups();
-        index.later.add_groups();
-        index.later_total = index.later.weight(Symbols::MAX);
-        index.postings.sort_unstable();
-        index.postings.dedup();
-        index
+        for (sequel, tokens) in sequels.iter_mut().zip(led) {
+            sequel.0 = sequel.0.map(|holders| holders / f32::max(tokens, 1.0));
+        }
+        postings.sort_unstable();
+        postings.dedup();
+        let [first, later] = [first, later].map(|rows| Occurrences::new(words, rows));
+        Self { first, later, starts, sequels, postings, cut_short }
     }
 
-    fn add(&mut self, token: u32, bytes: &[u8]) {
-        let mut partial = Partial::None;
-        for (at, &byte) in bytes.iter().enumerate() {
-            if partial == Partial::None {
-                let part = if at == 0 { &mut self.first } else { &mut self.later };
-                part.add(if byte.is_ascii() { byte.into() } else { 0 }, token);
+    /// About how many of the tokens that start with one of `first` hold each symbol later.
+    pub(crate) fn sequels(&self, mut first: Symbols) -> Weights {
+        let mut weights = Weights::NONE;
+        for (lead, shares) in LEADS.iter().zip(&self.sequels) {
+            let tokens = self.starts.of(first & lead);
+            if tokens > 0.0 {
+                weights.0.iter_mut().zip(shares.0).for_each(|(sum, share)| *sum += tokens * share);
             }
-            partial = match partial.push(byte, Spelling::Raw) {
-                Decoded::Part(next) => next,
-                Decoded::Char(c) if !c.is_ascii() => {
-                    self.postings.push((c, token));
-                    Partial::None
-                }
-                _ => Partial::None,
-            };
+            first &= !lead;
         }
-        self.cut_short.extend(partial.utf8_outcomes().map(|outcomes| (outcomes, token)));
-    }
-
-    /// About how many tokens start with one of `first` and then one of `second`.
-    pub(crate) fn pairs(&self, first: Symbols, second: Symbols) -> u64 {
-        self.first.weight(first) * self.later.weight(second) / self.later_total.max(1)
+        weights
     }
 
     /// The tokens that hold a character of this range beyond ASCII, each with that character.
@@ -161,7 +173,17 @@ impl SymbolIndex {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let rows = self.first.rows.iter().chain(&self.later.rows);
-        rows.map(|row| row.len() * 4).sum::<usize>() + self.postings.capacity() * 8
+        let sets = self.first.sets.iter().chain(&self.later.sets);
+        sets.map(TokenSet::heap_bytes).sum::<usize>() + self.postings.capacity() * 8
     }
+}
+
+/// The whole characters of a regular token, and what a last one that is cut short can become.
+fn decode(bytes: &[u8]) -> Option<(&str, Option<Range>)> {
+    let whole = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let push = |partial: Partial, &byte: &u8| match partial.push(byte, Spelling::Raw) {
+        Decoded::Part(next) => Some(next),
+        _ => None,
+    };
+    Some((whole, bytes[whole.len()..].iter().try_fold(Partial::None, push)?.utf8_outcomes()))
 }

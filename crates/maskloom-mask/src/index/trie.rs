@@ -123,6 +123,17 @@ impl Forest {
             .map(|(&label, child)| (label, NodeId(child)))
     }
 
+    /// Brings some nodes into the processor's cache. Reads that no branch waits for run side by side.
+    #[inline]
+    pub(crate) fn fetch(&self, nodes: impl Iterator<Item = NodeId>) {
+        let read = |node: NodeId| {
+            let Node { children, values } = self.nodes[node.0 as usize];
+            let label = self.labels.get(children.start as usize).map_or(0, |&label| label.into());
+            label ^ self.values.get(values.start as usize).unwrap_or(&0)
+        };
+        std::hint::black_box(nodes.fold(0_u32, |all, node| all ^ read(node)));
+    }
+
     /// Calls `visit` with the children that one of `bytes` leads to.
     #[inline]
     pub(crate) fn for_children_in(

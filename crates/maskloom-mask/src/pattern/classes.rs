@@ -8,6 +8,8 @@
 //! Fresh memory for a row costs more than the rest of a mask, so few rows are kept, and those hold
 //! no length.
 
+use std::hint::black_box;
+use std::ops::BitXor;
 use std::sync::Arc;
 
 use maskloom_schema::language::StateId;
@@ -19,12 +21,11 @@ use super::run::{Run, Search};
 use super::walk::Walk;
 use crate::cache::{Entry, Key, Layer};
 use crate::index::Index;
-use crate::index::symbols::{OTHER, Range, Symbols};
+use crate::index::symbols::{OTHER, Range, Symbols, Weights};
 use crate::row;
 
-/// An edge is walked if it reads few symbols, and either few tokens or few texts start that way.
-const FEW_SYMBOLS: u32 = 8;
-const FEW_TOKENS: u64 = 250;
+/// An edge is walked if few tokens go on as it allows, or if it starts few texts.
+const FEW_TOKENS: f32 = 250.0;
 const FEW_TEXTS: u32 = 128;
 
 /// The tokens that start with one of `first`, go on `within`, and hold no `rare` character.
@@ -45,11 +46,11 @@ impl Index {
             if !reader.fits(target, 1) {
                 continue;
             }
-            if self.is_narrow(reader, first, target) {
+            let Some(weights) = self.weights_if_wide(reader, first, target) else {
                 narrow |= first;
                 continue;
-            }
-            let run = search.best_run(target);
+            };
+            let run = search.best_run(target, &weights);
             match groups.iter_mut().find(|(_, other)| *other == run) {
                 Some((symbols, _)) => *symbols |= first,
                 None => groups.push((first, run)),
@@ -65,7 +66,11 @@ impl Index {
                 narrow |= if is_mixed { first & !OTHER } else { first };
             }
             layers.extend_from_slice(&sorted.layers);
-            walk.try_each(self, &sorted.doubtful);
+            self.keep_allowed(
+                &sorted.doubtful,
+                |text| reader.allows_literal(text),
+                &mut walk.tokens,
+            );
         }
         if layers.is_empty() {
             walk.from(self.all, ByteSet::ALL);
@@ -75,6 +80,13 @@ impl Index {
         layers
     }
 
+    /// The later symbols of an edge's tokens, unless the edge is quicker to walk.
+    fn weights_if_wide(&self, reader: &Reader, first: Symbols, target: StateId) -> Option<Weights> {
+        (texts_of_three(reader, first, target) > FEW_TEXTS)
+            .then(|| self.symbols.sequels(first))
+            .filter(|weights| first & OTHER != 0 || weights.of(reader.reads(target)) >= FEW_TOKENS)
+    }
+
     /// Adds the tokens of the `narrow` edges, and those that symbols do not describe.
     fn add_leftovers(&self, reader: &Reader, narrow: Symbols, walk: &mut Walk) {
         walk.from(self.all, ByteSet::new(narrow & !OTHER, narrow & OTHER != 0));
@@ -82,22 +94,22 @@ impl Index {
         walk.from(if is_raw { self.with_nul } else { self.escaped }, ByteSet::ALL);
         if reader.letters.reads_rare {
             let rare = self.holding_rare(&reader.letters.rare);
-            walk.try_each(self, &rare.tokens);
-            walk.try_each(self, &rare.doubtful);
+            for tokens in [&rare.tokens, &rare.doubtful] {
+                self.keep_allowed(tokens, |text| reader.allows(text), &mut walk.tokens);
+            }
         }
     }
 
-    fn is_narrow(&self, reader: &Reader, first: Symbols, target: StateId) -> bool {
-        let count = |symbols: Symbols| symbols.count_ones() + FEW_TEXTS * (symbols & OTHER) as u32;
-        let texts_of_three = || {
-            let seconds = reader.edges(target).filter(|&(second, _)| second != 0);
-            let texts =
-                seconds.map(|(second, next)| count(second) * count(reader.reads(next)).max(1));
-            texts.fold(0, u32::saturating_add).saturating_mul(count(first))
-        };
-        count(first) <= FEW_SYMBOLS
-            && (texts_of_three() <= FEW_TEXTS
-                || self.symbols.pairs(first, reader.reads(target)) < FEW_TOKENS)
+    /// Appends those of `tokens` whose text is allowed.
+    #[inline]
+    fn keep_allowed(&self, tokens: &[u32], allows: impl Fn(&[u8]) -> bool, out: &mut Vec<u32>) {
+        for batch in tokens.chunks(64) {
+            // Reads that no branch waits for fetch the texts from memory side by side.
+            black_box(
+                batch.iter().filter_map(|&token| self.text(token).first()).fold(0, u8::bitxor),
+            );
+            out.extend(batch.iter().filter(|&&token| allows(self.text(token))));
+        }
     }
 
     /// Of the tokens that start with one of `first`: a layer of those that `run` allows, and as
@@ -108,10 +120,10 @@ impl Index {
         let foreign = if run.exits == 0 { 0 } else { !reader.letters.alphabet };
         self.cache.get(Key::Run { family: family.clone(), run, foreign, spelling }, || {
             let [sure, longest] = [run.sure, run.longest].map(|chars| chars.saturating_add(1));
-            // A walk tries every second character, and goes deeper only below those that are live.
-            let walked = 16 * u64::from(first.count_ones())
-                + self.symbols.first.weight(first & OTHER) / 4
-                + self.symbols.pairs(first, run.within | run.exits);
+            // A walk tries every character beyond ASCII, and goes deeper only where it is live.
+            let starts = &self.symbols.starts;
+            let going_on = self.symbols.sequels(first).of(run.within | run.exits);
+            let walked = starts.of(first & OTHER) / 4.0 + going_on.min(starts.of(first));
             let most = if run.exits == 0 { usize::MAX } else { walked as usize / 2 };
             let mut doubtful = Vec::new();
             if run.exits != 0 && !row::list(&self.leaving(first, run, foreign), most, &mut doubtful)
@@ -152,4 +164,12 @@ impl Index {
             row
         })
     }
+}
+
+/// The number of texts of three characters that start with an edge.
+fn texts_of_three(reader: &Reader, first: Symbols, target: StateId) -> u32 {
+    let count = |symbols: Symbols| symbols.count_ones() + FEW_TEXTS * (symbols & OTHER) as u32;
+    let texts =
+        reader.edges(target).map(|(second, next)| count(second) * count(reader.reads(next)).max(1));
+    texts.fold(1, u32::saturating_add).saturating_mul(count(first))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use maskloom_schema::Pattern;
-use maskloom_schema::language::ClassId;
+use maskloom_schema::language::{ClassId, StateId};
 use maskloom_schema::machine::{ByteSet, Spelling};
 
 use crate::cache::{Entry, Key};
@@ -17,6 +17,8 @@ pub(crate) struct Letters {
     classes: Box<[(Symbols, ByteSet)]>,
     /// The symbols that some edge reads.
     pub(super) alphabet: Symbols,
+    /// Whether every state reads them all, as in a search that is not anchored at its start.
+    pub(super) never_dies: bool,
     /// [`OTHER`] stands for the class beyond ASCII that most tokens use. These sorted ranges are
     /// the *rare* characters: those of the remaining classes.
     pub(super) rare: Arc<[Range]>,
@@ -48,11 +50,16 @@ impl Letters {
         let used = pattern.used_classes();
         let mut ranges: Vec<_> = rare.iter().flat_map(|&class| beyond_ascii(class)).collect();
         ranges.sort_unstable();
+        let classes: Box<[_]> = classes
+            .map(|class| (symbols(class), ByteSet::starts(pattern, class, spelling)))
+            .collect();
+        let with = |all: Symbols, class: ClassId| all | classes[class.index()].0;
+        let alphabet = used.iter().copied().fold(0, with);
+        let reads = |state| pattern.edges(StateId::new(state)).map(|edge| edge.0).fold(0, with);
         Self {
-            classes: classes
-                .map(|class| (symbols(class), ByteSet::starts(pattern, class, spelling)))
-                .collect(),
-            alphabet: used.iter().fold(0, |all, &class| all | symbols(class)),
+            never_dies: (0..pattern.state_count()).all(|state| reads(state) == alphabet),
+            classes,
+            alphabet,
             rare: ranges.into(),
             reads_rare: rare.iter().any(|class| used.binary_search(class).is_ok()),
         }

@@ -110,38 +110,50 @@ impl<'a> Reader<'a> {
             .any(|&(first, last)| self.pattern.classes_between(first, last).any(goes_on))
     }
 
-    /// As [`Self::allows`] for a token whose ASCII characters all stand for themselves.
+    /// As [`Self::allows`] for a token that holds no escape and no closing quote.
     #[inline]
     pub(super) fn allows_literal(&self, bytes: &[u8]) -> bool {
         if !self.pattern.is_deterministic() {
             return self.allows(bytes);
         }
-        let mut state = self.place.state;
-        for &byte in bytes {
-            match self.pattern.targets(state, self.pattern.class_of((byte & 0x7f).into())) {
-                _ if !byte.is_ascii() => return self.allows(bytes),
-                [next] => state = *next,
-                _ => return false,
+        let (mut state, mut at) = (self.place.state, 0);
+        while let Some(&byte) = bytes.get(at) {
+            if !byte.is_ascii() {
+                return self.allows_from(
+                    Progress { state, added: at as u32, ..self.start() },
+                    &bytes[at..],
+                );
             }
+            let Some(next) = self.pattern.next(state, byte.into()) else { return false };
+            at += 1;
+            // The longest tokens repeat one character.
+            while next == state && bytes.get(at..at + 4) == Some(&[byte; 4]) {
+                at += 4;
+            }
+            state = next;
         }
         self.fits(state, bytes.len() as u32)
     }
 
+    /// Whether a deterministic pattern can go on with `bytes`.
+    fn allows_from(&self, start: Progress, bytes: &[u8]) -> bool {
+        let step = |from: Progress, &byte: &u8| {
+            let mut next = None;
+            self.step(from, from.partial.push(byte, self.place.spelling), |to| next = Some(to));
+            next
+        };
+        bytes.iter().try_fold(start, step).is_some()
+    }
+
     /// Whether the text can go on with `bytes` and stay open.
     pub(super) fn allows(&self, bytes: &[u8]) -> bool {
-        let decode = |from: Progress, byte| from.partial.push(byte, self.place.spelling);
         if self.pattern.is_deterministic() {
-            let step = |from, &byte: &u8| {
-                let mut next = None;
-                self.step(from, decode(from, byte), |progress| next = Some(progress));
-                next
-            };
-            return bytes.iter().try_fold(self.start(), step).is_some();
+            return self.allows_from(self.start(), bytes);
         }
         let mut ways = SmallVec::<[Progress; 8]>::from_slice(&[self.start()]);
         bytes.iter().all(|&byte| {
             for from in std::mem::take(&mut ways) {
-                self.step(from, decode(from, byte), |next| {
+                self.step(from, from.partial.push(byte, self.place.spelling), |next| {
                     ways.extend((!ways.contains(&next)).then_some(next))
                 });
             }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::reader::Reader;
 use crate::index::Index;
-use crate::index::symbols::Symbols;
+use crate::index::symbols::{Symbols, Weights};
 
 /// Few tokens are longer, so a set of characters that runs this far is as good as one that never
 /// ends.
@@ -20,6 +20,12 @@ pub(crate) struct Run {
     pub(super) within: Symbols,
     /// The other symbols that can be read on the way.
     pub(super) exits: Symbols,
+}
+
+impl Run {
+    fn endless(within: Symbols) -> Self {
+        Self { sure: u32::MAX, longest: u32::MAX, within, exits: 0 }
+    }
 }
 
 /// Finds runs that begin one character after the reader's place.
@@ -37,16 +43,20 @@ impl<'a> Search<'a> {
     }
 
     /// The run within all that `from` reads if that is long. Otherwise it starts from the edge that
-    /// most tokens use, and adds each other one that does not shorten the run.
-    pub(super) fn best_run(&mut self, from: StateId) -> Run {
+    /// most tokens use, and adds each other one that does not shorten the run. `weights` are those of
+    /// the tokens that the run is for.
+    pub(super) fn best_run(&mut self, from: StateId, weights: &Weights) -> Run {
+        let Reader { letters, is_bounded, .. } = self.reader;
+        if letters.never_dies && !is_bounded {
+            return Run::endless(letters.alphabet);
+        }
         let mut offered = self.reader.moves(from);
-        let all = self.long_run(from, self.reader.reads(from));
+        let all = self.long_run(from, self.reader.reads(from), weights);
         if all.sure >= all.longest.min(LONG_RUN) || offered.len() == 1 {
             return all;
         }
-        let first = &self.index.symbols.first;
-        offered.sort_by_cached_key(|&(symbols, _)| std::cmp::Reverse(first.weight(symbols)));
-        let mut best = self.long_run(from, offered[0].0);
+        offered.sort_by_cached_key(|&(symbols, _)| std::cmp::Reverse(weights.of(symbols) as u32));
+        let mut best = self.long_run(from, offered[0].0, weights);
         for &(symbols, _) in &offered[1..] {
             let (run, _) = self.run(from, best.within | symbols);
             if run.sure >= best.sure.min(LONG_RUN) {
@@ -58,11 +68,10 @@ impl<'a> Search<'a> {
 
     /// The run within `symbols`, or within those of them that stay live if few tokens use the
     /// others.
-    fn long_run(&mut self, from: StateId, symbols: Symbols) -> Run {
+    fn long_run(&mut self, from: StateId, symbols: Symbols, weights: &Weights) -> Run {
         let (mut run, mut spoilers) = self.run(from, symbols);
-        let weight = |symbols| self.index.symbols.later.weight(symbols);
         while run.sure < run.longest.min(LONG_RUN)
-            && 16 * weight(symbols & !(run.within & !spoilers)) < weight(symbols)
+            && 16.0 * weights.of(symbols & !(run.within & !spoilers)) < weights.of(symbols)
         {
             (run, spoilers) = self.run(from, run.within & !spoilers);
         }
@@ -72,8 +81,7 @@ impl<'a> Search<'a> {
     /// The run, and the symbols that end it first.
     fn run(&mut self, from: StateId, within: Symbols) -> (Run, Symbols) {
         let reader = self.reader;
-        let (mut run, mut spoilers) =
-            (Run { sure: u32::MAX, longest: u32::MAX, within, exits: 0 }, 0);
+        let (mut run, mut spoilers) = (Run::endless(within), 0);
         self.stamps.resize(reader.pattern.state_count(), 0);
         let (begun, mut has_cycle) = (self.clock + 1, false);
         let (mut frontier, mut next) = (SmallVec::<[_; 32]>::from_slice(&[from]), SmallVec::new());

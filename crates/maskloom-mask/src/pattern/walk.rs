@@ -3,9 +3,9 @@
 use foldhash::HashSet;
 use maskloom_schema::language::StateId;
 use maskloom_schema::machine::{ByteSet, Decoded, Partial};
+use smallvec::SmallVec;
 
 use super::reader::{Progress, Reader};
-use crate::index::Index;
 use crate::index::trie::{Forest, Kinds, NodeId};
 
 /// Gathers the values of a trie's keys that a reader allows. One may be gathered more than once.
@@ -17,6 +17,8 @@ pub(super) struct Walk<'a> {
     pub(super) closers: Vec<u32>,
     /// Whether to gather only the keys after which the text may end.
     must_accept: bool,
+    /// The nodes of the next level.
+    reached: SmallVec<[(NodeId, Progress); 32]>,
     /// Where paths of a nondeterministic automaton may meet.
     visited: HashSet<(NodeId, StateId)>,
     /// The last one that was asked for, since a walk mostly stays in one state.
@@ -40,6 +42,7 @@ impl<'a> Walk<'a> {
             tokens: Vec::new(),
             closers: Vec::new(),
             must_accept: false,
+            reached: SmallVec::new(),
             visited: HashSet::default(),
             outlook: None,
         }
@@ -50,6 +53,12 @@ impl<'a> Walk<'a> {
         let start = self.reader.start();
         let next = self.outlook(start).next;
         self.branch_out(root, start, next & wanted);
+        // Level by level, so that the reads of a level's nodes from memory overlap.
+        while !self.reached.is_empty() {
+            let level = std::mem::take(&mut self.reached);
+            self.forest.fetch(level.iter().map(|&(node, _)| node));
+            level.iter().for_each(|&(node, progress)| self.visit(node, progress));
+        }
     }
 
     /// The values of the keys after which the pattern accepts.
@@ -57,12 +66,6 @@ impl<'a> Walk<'a> {
         self.must_accept = true;
         self.from(root, ByteSet::ALL);
         self.tokens
-    }
-
-    /// Reads some regular tokens one by one.
-    pub(super) fn try_each(&mut self, index: &Index, tokens: &[u32]) {
-        let allows = |token: &&u32| self.reader.allows_literal(index.text(**token));
-        self.tokens.extend(tokens.iter().filter(allows));
     }
 
     #[inline]
@@ -95,7 +98,9 @@ impl<'a> Walk<'a> {
                 Decoded::Quote if reader.place.partial != Partial::None => {
                     self.closers.extend(forest.subtree(child))
                 }
-                decoded => reader.step(progress, decoded, |progress| self.visit(child, progress)),
+                decoded => {
+                    reader.step(progress, decoded, |progress| self.reached.push((child, progress)))
+                }
             }
         });
     }

@@ -12,6 +12,9 @@ pub(super) type Edge = (ClassId, StateId);
 /// The distance of a state that cannot reach acceptance.
 pub(super) const NEVER: u32 = u32::MAX;
 
+/// In place of the target of an edge that is missing.
+pub(super) const NOWHERE: StateId = StateId(u32::MAX);
+
 /// The work of adding a state and an edge, which covers the later linear passes over them.
 const STATE_COST: usize = 4;
 const EDGE_COST: usize = 5;
@@ -218,18 +221,13 @@ impl Automaton {
         names
     }
 
-    /// For each state and class in turn, where its targets begin in `targets`; then the end.
-    pub fn dense_index(&self) -> Vec<u32> {
-        let mut cells = vec![0; self.len() * self.class_count + 1];
-        for (row, classes) in cells[1..].chunks_mut(self.class_count).zip(self.classes.iter()) {
-            classes.iter().for_each(|class| row[class.index()] += 1);
+    /// For each state and class in turn: the one target, or [`NOWHERE`].
+    pub fn table(&self) -> Vec<StateId> {
+        let mut table = vec![NOWHERE; self.len() * self.class_count];
+        for (row, state) in table.chunks_mut(self.class_count).zip(self.states()) {
+            self.edges(state).for_each(|(class, target)| row[class.index()] = target);
         }
-        let mut total = 0;
-        for cell in &mut cells {
-            total += *cell;
-            *cell = total;
-        }
-        cells
+        table
     }
 
     pub fn heap_bytes(&self) -> usize {

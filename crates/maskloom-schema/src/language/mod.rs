@@ -29,7 +29,7 @@ pub use syntax::{PatternError, bounded_run};
 
 use crate::work::{Exhausted, Work};
 use alphabet::Alphabet;
-use automaton::{Automaton, NEVER};
+use automaton::{Automaton, NEVER, NOWHERE};
 use graph::Extent;
 use rows::heap_bytes;
 
@@ -74,8 +74,9 @@ id! {
 pub struct Language {
     alphabet: Alphabet,
     automaton: Automaton,
-    /// See [`Automaton::dense_index`]. Empty if it would dwarf the edges.
-    cells: Vec<u32>,
+    /// By state and class, if it is deterministic: the one target, or [`NOWHERE`]. Empty otherwise,
+    /// or if it would dwarf the edges.
+    table: Vec<StateId>,
     distances: Vec<u32>,
     universal: Vec<bool>,
 }
@@ -136,9 +137,10 @@ impl Language {
         }
         let universal = automaton.universal_states(&predecessors);
         let cell_count = automaton.len().saturating_mul(automaton.class_count);
-        let dense = cell_count <= (1 << 16) + 4 * automaton.targets.len();
-        let cells = if dense { automaton.dense_index() } else { Vec::new() };
-        Self { alphabet, automaton, cells, distances, universal }
+        let dense =
+            automaton.deterministic && cell_count <= (1 << 16) + 4 * automaton.targets.len();
+        let table = if dense { automaton.table() } else { Vec::new() };
+        Self { alphabet, automaton, table, distances, universal }
     }
 
     fn deterministic(&self, work: &mut Work) -> Result<Cow<'_, Automaton>, Exhausted> {
@@ -160,15 +162,12 @@ impl Language {
 
     /// Whether it holds `text`.
     pub fn matches(&self, text: &str) -> bool {
-        let mut classes = text.chars().map(|c| self.class_of(c));
         if self.is_deterministic() {
-            let step = |state, class| self.targets(state, class).first().copied();
-            return classes
-                .try_fold(StateId::START, step)
-                .is_some_and(|end| self.is_accepting(end));
+            let end = text.chars().try_fold(StateId::START, |state, c| self.next(state, c));
+            return end.is_some_and(|end| self.is_accepting(end));
         }
         let (mut states, mut next) = (vec![StateId::START], Vec::new());
-        for class in classes {
+        for class in text.chars().map(|c| self.class_of(c)) {
             next.extend(states.drain(..).flat_map(|state| self.targets(state, class)));
             next.sort_unstable();
             next.dedup();
@@ -192,7 +191,7 @@ impl Language {
     /// The memory it keeps on the heap.
     pub fn heap_bytes(&self) -> usize {
         let tables =
-            heap_bytes(&self.cells) + heap_bytes(&self.distances) + heap_bytes(&self.universal);
+            heap_bytes(&self.table) + heap_bytes(&self.distances) + heap_bytes(&self.universal);
         tables + self.alphabet.heap_bytes() + self.automaton.heap_bytes()
     }
 
@@ -216,10 +215,17 @@ impl Language {
     #[inline]
     pub fn targets(&self, state: StateId, class: ClassId) -> &[StateId] {
         let cell = state.index() * self.class_count() + class.index();
-        match self.cells.get(cell..cell + 2) {
-            Some(&[start, end]) => &self.automaton.targets[start as usize..end as usize],
-            _ => self.automaton.search(state, class),
+        match self.table.get(cell) {
+            Some(&NOWHERE) => &[],
+            Some(target) => std::slice::from_ref(target),
+            None => self.automaton.search(state, class),
         }
+    }
+
+    /// The state that follows `state` on `c`, in a deterministic language.
+    #[inline]
+    pub fn next(&self, state: StateId, c: char) -> Option<StateId> {
+        self.targets(state, self.class_of(c)).first().copied()
     }
 
     /// The edges that leave `state`, sorted by class.

@@ -125,9 +125,7 @@ impl Cursor<'_> {
         self.state.chars = chars;
         self.advance_threads(run, |this, rule, state, _, thread| {
             let end = rule.pattern.as_ref().map_or(Some(state), |pattern| {
-                run.iter().try_fold(state, |state, &byte| {
-                    pattern.targets(state, pattern.class_of(byte.into())).first().copied()
-                })
+                run.iter().try_fold(state, |state, &byte| pattern.next(state, byte.into()))
             });
             let end = end.filter(|&end| rule.to_finish(end, chars).is_some());
             end.map(|end| this.store.threads.push(thread.at(end))).is_some()

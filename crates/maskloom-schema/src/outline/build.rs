@@ -2,9 +2,8 @@
 //!
 //! Invariant: no edge leads back to the node from which a format is built. The alternatives of a
 //! choice can therefore share it, and with it their common prefixes, as in a trie.
-
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+//!
+//! Invariant: every edge leads to a later node, but for the jump that starts a repeat over.
 
 use aho_corasick::nfa::noncontiguous::NFA;
 use foldhash::HashMap;
@@ -78,10 +77,10 @@ impl<'f> Builder<'f, '_, '_> {
         self.nodes[from.index()].jumps.push(to);
     }
 
-    /// A new node that `from` leads to.
-    fn jump_to_new(&mut self, from: NodeId) -> Result<NodeId, SchemaError> {
+    /// A new node that each of `sources` leads to.
+    fn join(&mut self, sources: &[NodeId]) -> Result<NodeId, SchemaError> {
         let node = self.node()?;
-        self.jump(from, node);
+        sources.iter().for_each(|&source| self.jump(source, node));
         Ok(node)
     }
 
@@ -110,35 +109,30 @@ impl<'f> Builder<'f, '_, '_> {
                 refuse(ErrorKind::Unsatisfiable, "a choice needs at least one option")
             }
             Format::Choice(options) => {
-                let end = self.node()?;
-                for option in options {
-                    let last = self.add(option, from, depth + 1)?;
-                    self.jump(last, end);
-                }
-                Ok(end)
+                let lasts = options.iter().map(|option| self.add(option, from, depth + 1));
+                let lasts = lasts.collect::<Result<Vec<_>, _>>()?;
+                self.join(&lasts)
             }
             Format::Repeat { min, max: Some(max), .. } if min > max => refuse(
                 ErrorKind::Unsatisfiable,
                 format!("a repeat of at least {min} cannot be at most {max}"),
             ),
             Format::Repeat { item, min, max } => {
-                let (end, mut at) = (self.node()?, from);
+                let (mut exits, mut at) = (Vec::new(), from);
                 for round in 0..max.unwrap_or((*min).max(1)) {
-                    if round >= *min {
-                        self.jump(at, end);
-                    }
-                    let start = self.jump_to_new(at)?;
+                    exits.extend((round >= *min).then_some(at));
+                    let start = self.join(&[at])?;
                     let last = self.add(item, start, depth + 1)?;
-                    at = self.jump_to_new(last)?;
+                    at = self.join(&[last])?;
                     if max.is_none() && round + 1 >= *min {
                         self.jump(at, start);
                     }
                 }
-                self.jump(at, end);
-                Ok(end)
+                exits.push(at);
+                self.join(&exits)
             }
             Format::Text { .. } | Format::Schema(_) | Format::Regex(_) => {
-                let (start, end) = (self.jump_to_new(from)?, self.node()?);
+                let (start, end) = (self.join(&[from])?, self.node()?);
                 self.nodes[start.index()].piece = Some((self.piece(format)?, end));
                 Ok(end)
             }
@@ -233,47 +227,42 @@ impl Outline {
         outline
     }
 
-    /// Dijkstra's search, backwards from the end.
+    /// From the last node back. Starting a repeat over is never shorter than leaving it.
     fn find_ways_to_end(&mut self) {
-        let mut edges = Vec::with_capacity(self.nodes.len() * 2);
-        for (index, node) in self.nodes.iter().enumerate() {
-            let from = NodeId::new(index);
-            edges.extend(node.bytes.iter().map(|&(byte, to)| (to, Step::Byte(byte), from)));
-            edges.extend(node.jumps.iter().map(|&to| (to, Step::Jump, from)));
-            edges.extend(node.piece.map(|(piece, to)| (to, Step::Piece(piece), from)));
-        }
-        edges.sort_unstable_by_key(|&(to, ..)| to);
-        let mut is_settled = vec![false; self.nodes.len()];
-        let mut queue = BinaryHeap::from([Reverse((0_u64, 0, self.end, None))]);
-        while let Some(Reverse((distance, pieces, node, onward))) = queue.pop() {
-            if std::mem::replace(&mut is_settled[node.index()], true) {
-                continue;
-            }
-            (self.nodes[node.index()].onward, self.farthest) = (onward, distance);
-            self.most_pieces = self.most_pieces.max(pieces);
-            let Node { bytes, jumps, piece, .. } = &self.nodes[node.index()];
-            self.nodes[node.index()].is_last = bytes.is_empty()
+        // By node: the bytes on its way, and the pieces that add to them.
+        let mut ways = vec![(0_u64, 0_u64); self.nodes.len()];
+        for (index, id) in (0..self.nodes.len()).map(|index| (index, NodeId::new(index))).rev() {
+            let Node { bytes, jumps, piece, .. } = &self.nodes[index];
+            let steps = (bytes.iter().map(|&(byte, to)| (Step::Byte(byte), to)))
+                .chain(jumps.iter().filter(|&&to| to > id).map(|&to| (Step::Jump, to)))
+                .chain(piece.map(|(piece, to)| (Step::Piece(piece), to)));
+            let way = |(step, to): (Step, NodeId)| {
+                let ((distance, pieces), length) = (ways[to.index()], self.length(step));
+                let is_piece = length > 0 && matches!(step, Step::Piece(_));
+                ((distance.saturating_add(length), pieces + u64::from(is_piece)), (step, to))
+            };
+            let shortest = steps.map(way).min().filter(|_| id != self.end);
+            let is_last = bytes.is_empty()
                 && piece.is_none()
                 && jumps.iter().all(|to| self.nodes[to.index()].is_last);
-            let first = edges.partition_point(|&(to, ..)| to < node);
-            for &(_, step, from) in edges[first..].iter().take_while(|&&(to, ..)| to == node) {
-                let length = match step {
-                    Step::Jump => 0,
-                    Step::Byte(_) => 1,
-                    Step::Piece(piece) => match &self.pieces[piece] {
-                        Piece::Json(program) => program.nodes()[program.root].cost,
-                        Piece::Regex(rule) => rule.to_finish(StateId::START, 0).unwrap_or(0),
-                        Piece::Text(_) => 0,
-                    },
-                };
-                let pieces = pieces + u64::from(length > 0 && matches!(step, Step::Piece(_)));
-                queue.push(Reverse((
-                    distance.saturating_add(length),
-                    pieces,
-                    from,
-                    Some((step, node)),
-                )));
-            }
+            let node = &mut self.nodes[index];
+            (node.onward, node.is_last) = (shortest.map(|(_, onward)| onward), is_last);
+            ways[index] = shortest.map_or((0, 0), |(way, _)| way);
+            self.farthest = self.farthest.max(ways[index].0);
+            self.most_pieces = self.most_pieces.max(ways[index].1);
+        }
+    }
+
+    /// The fewest bytes that a step reads.
+    fn length(&self, step: Step) -> u64 {
+        match step {
+            Step::Jump => 0,
+            Step::Byte(_) => 1,
+            Step::Piece(piece) => match &self.pieces[piece] {
+                Piece::Json(program) => program.nodes()[program.root].cost,
+                Piece::Regex(rule) => rule.to_finish(StateId::START, 0).unwrap_or(0),
+                Piece::Text(_) => 0,
+            },
         }
     }
 }

@@ -5,7 +5,7 @@ use maskloom_schema::machine::{Events, Gap, Spot};
 
 use super::Filler;
 use crate::index::digits::Digits;
-use crate::index::syntax::{Path, Start, Syntax};
+use crate::index::syntax::{Lexicon, Path, Start, Syntax};
 
 /// Which of the syntax's tokens count.
 pub(super) trait Selection: Copy {
@@ -111,6 +111,15 @@ impl<'a> Filler<'a, '_> {
                 if !self.cursor.is_compared() || self.cursor.nesting() > self.blind_to =>
             {
                 self.inside(lexicon)
+            }
+            // What the string may be compared with counts only once it closes.
+            (Spot::Text(_), Some(lexicon))
+                if let Lexicon { longest, closers, .. } =
+                    self.syntax.lexicons[usize::from(lexicon)]
+                    && !self.cursor.may_corner(longest) =>
+            {
+                self.inside(lexicon);
+                self.doubt(closers)
             }
             (Spot::Done | Spot::Text(_), _) => self.doubt(path.beyond),
             _ => self.branch_out(path, selection),

@@ -50,6 +50,8 @@ pub(crate) struct Lexicon {
     pub(crate) trie: NodeId,
     /// The most characters of any token before it ends or closes the string.
     pub(crate) longest: u32,
+    /// In `others`: those that close the string.
+    pub(crate) closers: Span,
     /// What follows the quote, for the tokens that close the string at once.
     pub(crate) at_once: Path,
     /// The same for those that first add to it. Their tags index `closings`.
@@ -295,7 +297,10 @@ impl Builder {
             &bytes[..scan.close.unwrap_or(0)]
         }
         closers.sort_by_key(content);
+        lexicon.closers =
+            Span::append(&mut self.syntax.others, closers.iter().map(|&(token, ..)| token));
         let (mut at_once, mut later, mut contents) = (Vec::new(), Vec::new(), Vec::new());
+        let mut start = lexicon.closers.start as usize;
         for group in closers.chunk_by(|a, b| content(a) == content(b)) {
             let (text, scan, tag) = (content(&group[0]), group[0].2, lexicon.closings.len() as u32);
             let gap = Gap::after(b'"', self.whitespace);
@@ -306,6 +311,8 @@ impl Builder {
                 gap,
                 is_in_scalar: false,
             });
+            let tokens = Span::new(start, start + group.len());
+            start += group.len();
             if text.is_empty() {
                 at_once.extend(rests);
                 continue;
@@ -313,8 +320,7 @@ impl Builder {
             later.extend(rests);
             contents.push((text, tag));
             lexicon.closing_ends.extend(text.last().copied());
-            let tokens =
-                Span::append(&mut self.syntax.others, group.iter().map(|&(token, ..)| token));
+
             lexicon.closings.push(Closing {
                 chars: scan.chars.into(),
                 is_shortest: scan.is_shortest,

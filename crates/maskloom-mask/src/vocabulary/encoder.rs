@@ -35,7 +35,8 @@ impl Encoder {
     }
 
     pub fn prepare(&self) -> bool {
-        self.0.is_some()
+        // A tokenizer's regexes set themselves up on their first text.
+        self.0.as_ref().inspect(|tokenize| drop(tokenize("Ready_2, \"é\":\n  x"))).is_some()
     }
 
     pub fn encode(&self, text: &str, table: &Table) -> Option<Vec<u32>> {

@@ -63,18 +63,20 @@ impl Matcher {
     pub fn forced_tokens(&mut self) -> Vec<u32> {
         let mut tokens = self.peek(|this| {
             let forced = this.read_forced();
-            let grammar = this.grammar.clone();
-            let Compiled { index, automaton, .. } = &*grammar;
+            let Compiled { index, automaton, .. } = &*this.grammar;
             if forced.is_empty() || index.can_extend(automaton, &mut this.machine, &forced) {
                 return Vec::new();
             }
-            let mut tokens = this.tokenize(&forced);
+            let (mut tokens, vocabulary) = (this.tokenize(&forced), index.vocabulary());
             let mut start = 0;
             let settled = tokens.iter().take_while(|&&token| {
                 let rest = &forced[start..];
-                start += index.vocabulary().decode(&[token]).len();
-                index.vocabulary().text(token).is_none()
-                    || !index.can_extend(automaton, &mut this.machine, rest)
+                let Some(text) = vocabulary.text(token) else {
+                    start += vocabulary.special_name(token).map_or(0, str::len);
+                    return true;
+                };
+                start += text.len();
+                !index.can_extend(automaton, &mut this.machine, rest)
             });
             tokens.truncate(settled.count());
             tokens

@@ -66,6 +66,22 @@ impl Events {
         })
     }
 
+    /// The bytes of these kinds, less those that only go on with a word.
+    #[inline]
+    fn bytes(self) -> ByteSet {
+        const BY_KIND: [u128; 13] = {
+            let (mut sets, mut cell) = ([0; 13], 0);
+            while cell < 128 * sets.len() {
+                let (kind, byte) = (cell / 128, cell % 128);
+                sets[kind] |= ((Events::of(byte as u8).0 >> kind & 1) as u128) << byte;
+                cell += 1;
+            }
+            sets
+        };
+        let sets = BY_KIND.iter().enumerate().filter(|(kind, _)| self.0 >> kind & 1 != 0);
+        ByteSet::new(sets.fold(0, |all, (_, set)| all | set), false)
+    }
+
     /// Whether the two share a kind.
     #[inline]
     pub fn meets(self, other: Self) -> bool {
@@ -138,23 +154,15 @@ impl<'a> Cursor<'a> {
                         .literals()
                         .branches(left, self.state.depth)
                         .for_each(|(byte, _)| bytes.insert(byte)),
-                    Reading::Text(TextRule { pattern: Some(pattern), .. }, state, _)
-                        if self.state.partial == Partial::None =>
-                    {
-                        bytes.extend(pattern.is_accepting(state).then_some(b'"'));
-                        bytes.add_starts(pattern, state, Spelling::Shortest);
+                    Reading::Text(rule, state, _) if self.state.partial == Partial::None => {
+                        bytes.extend(rule.accepts(state, self.state.chars).then_some(b'"'));
+                        bytes.add_starts(rule.language(), state, Spelling::Shortest);
                     }
                     Reading::Text(..) => return ByteSet::ALL,
                 }
             }
         } else {
-            let events = self.next_events();
-            bytes.extend(
-                b"\t\n \"+,-.0123456789:E[]efnt{}"
-                    .iter()
-                    .copied()
-                    .filter(|&byte| events.meets(Events::of(byte))),
-            );
+            bytes = self.next_events().bytes();
         }
         bytes
     }

@@ -6,6 +6,7 @@ mod cases;
 mod jump_forward;
 mod limits;
 mod options;
+mod patterns;
 mod reading;
 mod replay;
 mod scale;

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use criterion::Criterion;
+use criterion::{BatchSize, Criterion};
 use maskloom::MatchError;
 use maskloom_benches::engine::Maskloom;
 use maskloom_replay::is_set;
@@ -74,7 +74,13 @@ pub fn formats(criterion: &mut Criterion, bench: &Bench) {
         let Some(feature) = case.name.strip_suffix("/0") else { continue };
         let start = || engine.grammar(&case.constraint).expect("it compiles").matcher();
         criterion.bench_function(&format!("format/{feature}/first-mask"), |bencher| {
-            bencher.iter(|| start().fill_mask(&mut row).expect("the row fits"));
+            let first_mask = |()| {
+                let mut matcher = start();
+                matcher.fill_mask(&mut row).expect("the row fits");
+                matcher
+            };
+            // Dropping the grammar is no part of it.
+            bencher.iter_batched(|| (), first_mask, BatchSize::PerIteration);
         });
         let (mut matcher, tokens) = (start(), &case.instances[0].tokens);
         criterion.bench_function(&format!("format/{feature}/step"), |bencher| {

@@ -12,6 +12,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     // An id in the millions is legal, and makes each mask too slow to be worth the fuzzer's time.
     if vocabulary.width() < 10_000 {
-        walk(&Compiler::new(vocabulary).json_object().expect("it is built in"), text.as_bytes());
+        walk(&Compiler::new(vocabulary).json_object(), text.as_bytes());
     }
 });

@@ -78,7 +78,7 @@ pub extern "C" fn maskloom_compiler_json_object(
     compiler: Option<&Compiler>,
     out: Option<&mut MaybeUninit<Box<Grammar>>>,
 ) -> Option<Box<Error>> {
-    attempt(|| compile(compiler, out, maskloom::Compiler::json_object))
+    attempt(|| compile(compiler, out, |compiler| Ok(compiler.json_object())))
 }
 
 /// Compiles an ECMA-262 pattern that the whole output must match.

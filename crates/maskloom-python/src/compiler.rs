@@ -53,8 +53,8 @@ impl Compiler {
         self.json_schema(schema, Some(options))
     }
 
-    fn json_object(&self, py: Python<'_>) -> PyResult<Grammar> {
-        read_schema(py, || self.0.json_object()).map(Grammar)
+    fn json_object(&self) -> Grammar {
+        Grammar(self.0.json_object())
     }
 
     fn regex(&self, py: Python<'_>, pattern: &str) -> PyResult<Grammar> {

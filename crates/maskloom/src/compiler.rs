@@ -72,11 +72,8 @@ impl Compiler {
     }
 
     /// The grammar of any JSON object.
-    ///
-    /// # Errors
-    /// None; it has the signature of the others.
-    pub fn json_object(&self) -> Result<Grammar, SchemaError> {
-        self.json_schema(r#"{"type": "object"}"#)
+    pub fn json_object(&self) -> Grammar {
+        self.json_schema(r#"{"type": "object"}"#).expect("the schema is valid and small")
     }
 
     /// The grammar of the texts that an ECMA-262 pattern matches from end to end.

@@ -86,7 +86,8 @@ impl<'a> Walk<'a> {
             loops |= if target == state { letters.symbols(class) } else { 0 };
         }
         // Another path may accept where the loop does not.
-        let is_settled = !is_bounded && (pattern.is_deterministic() || !self.must_accept);
+        let is_settled =
+            loops != 0 && !is_bounded && (pattern.is_deterministic() || !self.must_accept);
         Outlook { next, loops: if is_settled { Kinds::within(loops) } else { Kinds::NONE } }
     }
 

@@ -142,7 +142,7 @@ impl<'a> Algebra<'a> {
     }
 
     fn objects_apart(&mut self, a: &ObjectShape<'a>, b: &ObjectShape<'a>) -> Result<bool, Fault> {
-        for member in a.members.iter().chain(&b.members).filter(|member| member.is_required()) {
+        for member in a.members.iter().chain(&b.members).filter(|member| member.need.is_owed()) {
             self.work.spend(5)?;
             let (left, right) = (self.member(a, member.name), self.member(b, member.name));
             if self.exprs_apart(left.value, right.value)? {
@@ -164,7 +164,7 @@ impl<'a> Algebra<'a> {
         let Some(Shape::Object(first)) = first.map(|&shape| self[shape].clone()) else {
             return self.have_own_literals(&forms, "");
         };
-        for member in first.members.iter().filter(|member| member.is_required()) {
+        for member in first.members.iter().filter(|member| member.need.is_owed()) {
             if self.have_own_literals(&forms, member.name)? {
                 return Ok(true);
             }
@@ -180,7 +180,7 @@ impl<'a> Algebra<'a> {
             for &shape in form {
                 let (nested, values) = match self[shape].clone() {
                     Shape::Object(object) => match self.member(&object, tag) {
-                        member if member.is_required() => {
+                        member if member.need.is_owed() => {
                             (true, self.outline(member.value, LOOK_DEPTH)?)
                         }
                         _ => return Ok(false),

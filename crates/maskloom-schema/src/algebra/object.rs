@@ -116,7 +116,7 @@ impl<'a> Algebra<'a> {
     /// The shape, unless it is plainly empty.
     pub(crate) fn object(&mut self, object: ObjectShape<'a>) -> Option<Shape<'a>> {
         let possible = object.members.iter().filter(|member| member.value != ExprId::NEVER);
-        let required = object.members.iter().filter(|member| member.is_required());
+        let required = object.members.iter().filter(|member| member.need.is_owed());
         let empty = object.size.is_empty()
             || required.clone().any(|member| member.value == ExprId::NEVER)
             || required.count() > object.size.max as usize
@@ -162,8 +162,8 @@ impl<'a> Algebra<'a> {
                 asked: first.asked || second.asked,
             };
             let is_new = member.value != first.value && member.value != second.value
-                || first.is_required() != second.is_required();
-            if member.is_required() && is_new && self.is_surely_empty(member.value)? {
+                || first.need.is_owed() != second.need.is_owed();
+            if member.need.is_owed() && is_new && self.is_surely_empty(member.value)? {
                 return Ok(None);
             }
             members.push(member);
@@ -213,8 +213,8 @@ impl<'a> Algebra<'a> {
         let present = |name| Member::new(name, ExprId::ANY, Need::Implied);
         let mut ways: Vec<_> =
             b.size.outside().map(|size| ObjectShape { size, ..ObjectShape::default() }).collect();
-        for member in b.members.iter().filter(|member| member.is_required()) {
-            if !self.member(a, member.name).is_required() {
+        for member in b.members.iter().filter(|member| member.need.is_owed()) {
+            if !self.member(a, member.name).need.is_owed() {
                 ways.push(ObjectShape::with([absent(member.name)]));
             }
         }

@@ -279,10 +279,6 @@ impl<'a> Member<'a> {
     pub(crate) fn new(name: &'a str, value: ExprId, need: Need) -> Self {
         Self { name, value, need, listed: None, asked: false }
     }
-
-    pub(crate) fn is_required(&self) -> bool {
-        self.need != Need::Optional
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -292,6 +288,14 @@ pub(crate) enum Need {
     Implied,
     /// Required, and the keys listed after it wait for it.
     Required,
+}
+
+impl Need {
+    /// Whether the key must come, for either reason.
+    #[inline]
+    pub(crate) fn is_owed(self) -> bool {
+        self != Self::Optional
+    }
 }
 
 /// A place in one of an object's `properties` lists.

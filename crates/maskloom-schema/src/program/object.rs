@@ -82,12 +82,6 @@ impl Progress {
     }
 }
 
-impl Slot {
-    pub(crate) fn is_required(&self) -> bool {
-        self.need != Need::Optional
-    }
-}
-
 #[inline]
 pub(super) fn has(words: &[u64], index: usize) -> bool {
     words[index / 64] >> (index % 64) & 1 != 0
@@ -167,8 +161,7 @@ impl ObjectRule {
         slot: usize,
     ) -> bool {
         if self.duties == 0 && self.implications.is_empty() {
-            return self.slots[slot].need != Need::Optional
-                || count + progress.missing < self.size.max;
+            return self.slots[slot].need.is_owed() || count + progress.missing < self.size.max;
         }
         let mut words = SmallVec::<[u64; 4]>::from_slice(words);
         let progress = self.take(&mut words, progress, slot);
@@ -188,7 +181,7 @@ impl ObjectRule {
         set(words, slot);
         words[self.width() + slot / 64] &= !(1 << (slot % 64));
         let need = self.slots[slot].need;
-        progress.missing -= u32::from(need != Need::Optional);
+        progress.missing -= u32::from(need.is_owed());
         if need == Need::Required {
             progress.gates -= 1;
             self.release(words);
@@ -263,7 +256,7 @@ impl ObjectRule {
         let slot = &self.slots[slot];
         let value =
             nodes.cheapest(&slot.choices).map_or(NO_VALUE, |choice| nodes[choice.node].cost);
-        if slot.is_required() { 0 } else { add(slot.key_cost, value) }
+        if slot.need.is_owed() { 0 } else { add(slot.key_cost, value) }
     }
 
     fn in_order(&self, mut members: plan::Members) -> plan::Members {
@@ -291,7 +284,7 @@ impl ObjectRule {
             let cheapest = nodes.cheapest(&slot.choices);
             slot.is_usable = cheapest.is_some();
             match cheapest {
-                _ if slot.need == Need::Optional || cost == NO_VALUE => {}
+                _ if !slot.need.is_owed() || cost == NO_VALUE => {}
                 Some(choice) => cost = add(cost, add(slot.key_cost, nodes[choice.node].cost)),
                 None => cost = NO_VALUE,
             }
@@ -345,7 +338,7 @@ impl ObjectRule {
         let mut words = SmallVec::<[u64; 4]>::from_elem(0, 2 * self.width() + self.lists.len());
         let mut progress = Progress::default();
         for (index, slot) in self.slots[..self.names.len()].iter().enumerate() {
-            progress.missing += u32::from(slot.need != Need::Optional);
+            progress.missing += u32::from(slot.need.is_owed());
             progress.gates += u32::from(slot.need == Need::Required);
             if slot.listed.is_none() && slot.is_usable {
                 set(&mut words[self.width()..], index);

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::object::{ObjectRule, Progress, has, set};
 use super::{Choice, Nodes};
-use crate::algebra::{ExprId, Need};
+use crate::algebra::ExprId;
 
 /// Members to write: a slot, the node of its value, and how many such members.
 pub(crate) type Members = SmallVec<[(usize, ExprId, u32); 4]>;
@@ -40,7 +40,7 @@ pub(super) fn members(
         if has(seen, slot) {
             paired_with(&rule.implications, slot)
                 .try_for_each(|implied| search.take(&mut draft, implied))?;
-        } else if rule.slots[slot].need != Need::Optional {
+        } else if rule.slots[slot].need.is_owed() {
             search.take(&mut draft, slot)?;
         }
     }

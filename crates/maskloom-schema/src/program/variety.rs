@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{ArrayRule, Choices, Cost, NO_VALUE, ObjectRule, Program, Rule};
-use crate::algebra::{Algebra, ExprId, Fault, Kind, Need, ShapeId};
+use crate::algebra::{Algebra, ExprId, Fault, Kind, ShapeId};
 
 /// More values than a document could use up.
 pub(crate) const PLENTY: u64 = 1 << 32;
@@ -237,7 +237,7 @@ impl Census<'_, '_> {
         let (mut total, mut widest_required) = (Variety::exactly(1), 1);
         for (index, slot) in object.slots.iter().enumerate().filter(|(_, slot)| slot.is_usable) {
             let values = self.choices(&slot.choices, depth)?;
-            let is_required = slot.need != Need::Optional;
+            let is_required = slot.need.is_owed();
             if index < object.names.len() {
                 total = total.times(values.plus(Variety::exactly((!is_required).into())));
                 widest_required = widest_required.max(if is_required { values.least } else { 1 });
@@ -251,7 +251,7 @@ impl Census<'_, '_> {
             }
             _ if object.duties > 0 => 1,
             _ if object.implications.is_empty()
-                && object.slots.iter().filter(|slot| slot.need != Need::Optional).count()
+                && object.slots.iter().filter(|slot| slot.need.is_owed()).count()
                     < object.size.max as usize =>
             {
                 let usable =

@@ -185,7 +185,7 @@ impl Cursor<'_> {
             let allowed = |from: usize| self.next_named(candidate, from..object.names.len());
             let mut slots = std::iter::successors(allowed(0), |slot| allowed(slot + 1));
             let name = object.names.start as usize
-                + slots.find(|&slot| object.slots[slot].is_required())?;
+                + slots.find(|&slot| object.slots[slot].need.is_owed())?;
             Some(Thread::Names {
                 candidate: index as u32,
                 left: Span::new(name, name + 1),

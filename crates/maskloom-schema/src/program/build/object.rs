@@ -215,7 +215,7 @@ impl<'a> Builder<'_, 'a> {
 
 /// Forgets a minimum that the required keys meet, and refuses one whose search could take long.
 fn check_minimum(rule: &mut ObjectRule) -> Result<(), Fault> {
-    let required = rule.slots.iter().filter(|slot| slot.need != Need::Optional).count();
+    let required = rule.slots.iter().filter(|slot| slot.need.is_owed()).count();
     if rule.size.min as usize <= required {
         rule.size.min = 0;
     }
@@ -234,7 +234,7 @@ fn forbid_unasked(rule: &mut ObjectRule, mut wanted: Vec<bool>) {
     rule.implications.iter().for_each(|&(_, implied)| wanted[implied as usize] = true);
     let (mut supply, mut served) = (0, 0);
     for (index, (slot, wanted)) in rule.slots.iter().zip(&mut wanted).enumerate() {
-        *wanted |= slot.need != Need::Optional;
+        *wanted |= slot.need.is_owed();
         for choice in slot.choices.iter().filter(|choice| *wanted && choice.node != ExprId::NEVER) {
             served |= choice.marks;
         }
@@ -262,7 +262,7 @@ fn order(rule: &mut ObjectRule, relisted: impl Iterator<Item = (u32, Listing)>) 
         return named.iter_mut().for_each(|slot| slot.listed = None);
     }
     let late = |position| Listing { list: u32::MAX, position };
-    let has_late = named.iter().any(|slot| slot.listed.is_none() && slot.need == Need::Optional);
+    let has_late = named.iter().any(|slot| slot.listed.is_none() && !slot.need.is_owed());
     let mut entries = SmallVec::<[(Listing, Entry); 16]>::new();
     entries.extend(
         relisted

@@ -3,6 +3,7 @@
 //! Invariant: "apart" is never wrong. "Not apart" only means that no proof was found.
 
 use foldhash::HashSet;
+use smallvec::smallvec;
 
 use super::{Algebra, Expr, ExprId, Fault, Kind, ObjectShape, Shape, ShapeId, Shapes};
 
@@ -20,7 +21,12 @@ impl<'a> Algebra<'a> {
         let mut shapes = Shapes::new();
         match self[expr].clone() {
             Expr::Shapes(shapes) => return Ok(shapes),
-            Expr::Ref(slot) if depth > 0 => return self.outline(self.target(slot)?, depth - 1),
+            Expr::Ref(slot)
+                if depth > 0
+                    && let Some(target) = self.slots[slot] =>
+            {
+                return self.outline(target, depth - 1);
+            }
             Expr::Any(parts) | Expr::One(parts) if depth > 0 => {
                 for part in parts {
                     shapes.extend(self.outline(part, depth - 1)?);
@@ -56,7 +62,8 @@ impl<'a> Algebra<'a> {
         let (parts, every) = match self[expr].clone() {
             Expr::Shapes(others) => return self.all_apart(&[shape], &others),
             _ if depth == 0 => return Ok(false),
-            Expr::Ref(slot) => return self.misses_within(shape, self.target(slot)?, depth - 1),
+            Expr::Ref(slot) if let Some(target) = self.slots[slot] => (smallvec![target], true),
+            Expr::Unordered(inner) => (smallvec![inner], true),
             Expr::All(parts) => (parts, false),
             Expr::Any(parts) | Expr::One(parts) => (parts, true),
             _ => return Ok(false),
@@ -81,7 +88,7 @@ impl<'a> Algebra<'a> {
     }
 
     /// Whether no value that may be generated for `a` fits `b`.
-    pub(super) fn exprs_apart(&mut self, a: ExprId, b: ExprId) -> Result<bool, Fault> {
+    pub(crate) fn exprs_apart(&mut self, a: ExprId, b: ExprId) -> Result<bool, Fault> {
         if a == ExprId::NEVER || b == ExprId::NEVER {
             return Ok(true);
         }
@@ -91,7 +98,7 @@ impl<'a> Algebra<'a> {
         if let Some(&known) = self.apart.get(&(a, b)) {
             return Ok(known);
         }
-        self.work.spend(10)?;
+        self.work.spend(25)?;
         // Until it is known otherwise, which also ends a walk around a cycle.
         self.apart.insert((a, b), false);
         if self.apart_depth == MAX_MEMBER_DEPTH {
@@ -141,7 +148,11 @@ impl<'a> Algebra<'a> {
         }
     }
 
-    fn objects_apart(&mut self, a: &ObjectShape<'a>, b: &ObjectShape<'a>) -> Result<bool, Fault> {
+    pub(super) fn objects_apart(
+        &mut self,
+        a: &ObjectShape<'a>,
+        b: &ObjectShape<'a>,
+    ) -> Result<bool, Fault> {
         for member in a.members.iter().chain(&b.members).filter(|member| member.need.is_owed()) {
             self.work.spend(5)?;
             let (left, right) = (self.member(a, member.name), self.member(b, member.name));

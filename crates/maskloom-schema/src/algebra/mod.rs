@@ -6,6 +6,8 @@
 //! own, plain or negated. There are finitely many of those, so recursive schemas terminate.
 
 mod array;
+mod breach;
+mod contain;
 mod disjoint;
 mod normal;
 mod object;
@@ -14,15 +16,17 @@ mod string;
 mod union;
 
 use std::ops::Index;
+use std::rc::Rc;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use smallvec::{SmallVec, smallvec};
 
 use crate::id::id;
 use crate::patterns::Patterns;
 use crate::work::{Exhausted, Work};
+pub(crate) use breach::MAX_DUTIES;
 pub(crate) use normal::MAX_NESTING;
 pub use shape::Bounds;
 pub(crate) use shape::*;
@@ -182,11 +186,18 @@ impl<'a> Algebra<'a> {
             }
         }
         if members.len() > 1 {
-            let mut seen = foldhash::HashSet::default();
-            members.retain(|member| seen.insert(*member));
-            let clashes =
-                |&member| matches!(self[member], Expr::Not(inner) if seen.contains(&inner));
-            if members.iter().any(clashes) {
+            self.work.charge(10 + 3 * members.len());
+            let mut held = HashSet::with_capacity_and_hasher(members.len(), RandomState::default());
+            members.retain(|member| match self[*member] {
+                Expr::Unordered(inner) => !held.contains(&inner) && held.insert(*member),
+                _ => held.insert(*member),
+            });
+            held.extend(members.iter().map(|&member| self.ordered(member)));
+            let is_held = |expr| match &self[expr] {
+                Expr::All(parts) => parts.iter().all(|part| held.contains(part)),
+                _ => false,
+            } || held.contains(&expr);
+            if members.iter().any(|&member| matches!(self[member], Expr::Not(x) if is_held(x))) {
                 return ExprId::NEVER;
             }
         }
@@ -211,8 +222,29 @@ impl<'a> Algebra<'a> {
         match expr {
             ExprId::ANY => ExprId::NEVER,
             ExprId::NEVER => ExprId::ANY,
-            _ => self.expr(Expr::Not(expr)),
+            _ if let Expr::Not(inner) = self[expr] => self.unordered(inner),
+            _ => self.expr(Expr::Not(self.ordered(expr))),
         }
+    }
+
+    /// The same values, with no say in the order of keys.
+    pub(crate) fn unordered(&mut self, expr: ExprId) -> ExprId {
+        match self[expr] {
+            _ if expr == ExprId::ANY || expr == ExprId::NEVER => expr,
+            Expr::Not(_) | Expr::Unordered(_) => expr,
+            _ => self.expr(Expr::Unordered(expr)),
+        }
+    }
+
+    /// The expression that [`Self::unordered`] was given.
+    fn ordered(&self, expr: ExprId) -> ExprId {
+        if let Expr::Unordered(inner) = self[expr] { inner } else { expr }
+    }
+
+    /// The rules that a duty is to break.
+    pub(crate) fn duty(&self, id: ShapeId) -> Rc<ObjectShape<'a>> {
+        let Shape::Object(duty) = &self[id] else { unreachable!("a duty is an object shape") };
+        duty.clone()
     }
 
     /// The members of a conjunction; nothing for any other expression.

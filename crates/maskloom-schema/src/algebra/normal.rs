@@ -76,6 +76,15 @@ impl Algebra<'_> {
         result
     }
 
+    /// The normal form, if it takes no work.
+    pub(super) fn known_normal(&self, expr: ExprId) -> Option<&[ShapeId]> {
+        match (&self[expr], self.memo.forms.get(expr.index())) {
+            (Expr::Shapes(shapes), _) => Some(shapes),
+            (_, Some(Form::Known(span))) => Some(&self.memo.pool[span.range()]),
+            _ => None,
+        }
+    }
+
     fn expand(&mut self, expr: ExprId) -> Result<Shapes, Fault> {
         let everything = Kind::ALL.map(ShapeId::whole);
         match self[expr].clone() {
@@ -121,6 +130,9 @@ impl Algebra<'_> {
 
     /// Whether every value of `a` is seen to be one of `b`.
     pub(super) fn surely_implies(&mut self, a: ExprId, b: ExprId) -> Result<bool, Fault> {
+        if self.expr_contains(b, a) {
+            return Ok(true);
+        }
         let not_b = self.not(b);
         let rest = self.and(a, not_b);
         self.is_surely_empty(rest)
@@ -130,13 +142,34 @@ impl Algebra<'_> {
     fn unite<T: Copy>(
         &mut self,
         inputs: &[T],
+        each: impl FnMut(&mut Self, T) -> Result<Shapes, Fault>,
+    ) -> Result<Shapes, Fault> {
+        let shapes = self.gather(inputs, each)?;
+        self.simplify(shapes, &[])
+    }
+
+    /// The same for a union that is already simple, of which `each` mostly changes little.
+    fn narrow(
+        &mut self,
+        union: &[ShapeId],
+        each: impl FnMut(&mut Self, ShapeId) -> Result<Shapes, Fault>,
+    ) -> Result<Shapes, Fault> {
+        let shapes = self.gather(union, each)?;
+        self.simplify(shapes, union)
+    }
+
+    fn gather<T: Copy>(
+        &mut self,
+        inputs: &[T],
         mut each: impl FnMut(&mut Self, T) -> Result<Shapes, Fault>,
     ) -> Result<Shapes, Fault> {
         let mut shapes = Shapes::new();
         for &input in inputs {
-            shapes.extend(each(self, input)?);
+            let more = each(self, input)?;
+            self.work.spend(more.len())?;
+            shapes.extend(more);
         }
-        self.simplify(shapes)
+        Ok(shapes)
     }
 
     /// Applies each of `exprs` in turn, the negated ones last, when most is known.
@@ -148,8 +181,8 @@ impl Algebra<'_> {
     ) -> Result<Shapes, Fault> {
         for negated in [false, true] {
             for &expr in exprs {
-                if matches!(self[expr], Expr::Not(_)) == negated {
-                    shapes = self.unite(&shapes, |this, shape| this.apply(shape, expr, how))?;
+                if !shapes.is_empty() && matches!(self[expr], Expr::Not(_)) == negated {
+                    shapes = self.narrow(&shapes, |this, shape| this.apply(shape, expr, how))?;
                 }
             }
         }
@@ -160,6 +193,7 @@ impl Algebra<'_> {
     fn apply(&mut self, shape: ShapeId, expr: ExprId, how: Use) -> Result<Shapes, Fault> {
         self.work.spend(10)?;
         if let Expr::Shapes(others) = &self[expr] {
+            self.work.charge(others.len() / 2);
             let kind = self[shape].kind();
             let others =
                 others.iter().copied().filter(|&other| self[other].kind() == kind).collect();
@@ -190,7 +224,7 @@ impl Algebra<'_> {
         }
         let mut left: Shapes = smallvec![shape];
         for other in others {
-            left = self.unite(&left, |this, shape| this.subtract(shape, other))?;
+            left = self.narrow(&left, |this, shape| this.subtract(shape, other))?;
         }
         Ok(left)
     }
@@ -256,7 +290,7 @@ impl Algebra<'_> {
             for (index, &other) in branches.iter().enumerate() {
                 if index != chosen && !shapes.is_empty() {
                     shapes =
-                        self.unite(&shapes, |this, shape| match this.misses(shape, other)? {
+                        self.narrow(&shapes, |this, shape| match this.misses(shape, other)? {
                             true => Ok(smallvec![shape]),
                             false => this.apply(shape, other, Use::Remove),
                         })?;
@@ -264,7 +298,7 @@ impl Algebra<'_> {
             }
             result.extend(shapes);
         }
-        self.simplify(result)
+        self.simplify(result, &[])
     }
 
     /// The part of `shape` that fits no branch, or two.
@@ -277,7 +311,7 @@ impl Algebra<'_> {
                 }
             }
         }
-        self.simplify(result)
+        self.simplify(result, &[])
     }
 
     /// The values of both shapes, which are of one kind. `None` only if there are none.
@@ -310,9 +344,7 @@ impl Algebra<'_> {
                 a.subtract(&b, self.work)?.into_iter().map(Shape::Number).collect()
             }
             (Shape::Array(a), Shape::Array(b)) => self.subtract_arrays(&a, &b)?,
-            (Shape::Object(object), Shape::Object(other)) => {
-                self.subtract_objects(&object, &other, b)?
-            }
+            (Shape::Object(a), Shape::Object(b)) => self.subtract_objects(&a, &b)?,
             (a, b) => self.subtract_strings(&a, &b)?,
         };
         Ok(parts.into_iter().map(|part| self.intern(part)).collect())

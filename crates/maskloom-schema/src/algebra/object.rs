@@ -1,4 +1,4 @@
-//! Intersection and difference of object shapes.
+//! Object shapes: their members and classes of keys, and their intersection.
 
 use std::cmp::Ordering;
 
@@ -14,8 +14,9 @@ impl<'a> Algebra<'a> {
         object.position(name).map_or_else(|| self.unnamed(object, name), |at| object.members[at])
     }
 
+    #[inline]
     fn unnamed(&self, object: &ObjectShape<'a>, name: &'a str) -> Member<'a> {
-        let class = object.classes.iter().find(|class| self[class.keys].holds(name));
+        let class = object.classes.iter().find(|class| self.holds(class.keys, name));
         let (value, asked) =
             class.map_or((ExprId::NEVER, false), |class| (class.value, class.asked));
         Member { asked, ..Member::new(name, value, Need::Optional) }
@@ -26,22 +27,48 @@ impl<'a> Algebra<'a> {
         &self,
         a: &ObjectShape<'a>,
         b: &ObjectShape<'a>,
-    ) -> impl Iterator<Item = (Member<'a>, Member<'a>)> {
-        let (mut left, mut right) = (a.members.iter().peekable(), b.members.iter().peekable());
-        std::iter::from_fn(move || {
-            let order = match (left.peek(), right.peek()) {
-                (Some(first), Some(second)) => first.name.cmp(second.name),
-                (Some(_), None) => Ordering::Less,
-                (None, _) => Ordering::Greater,
-            };
-            match order {
-                Ordering::Equal => Some((*left.next()?, *right.next()?)),
-                Ordering::Less => left.next().map(|member| (*member, self.unnamed(b, member.name))),
-                Ordering::Greater => {
-                    right.next().map(|member| (self.unnamed(a, member.name), *member))
+    ) -> Vec<(Member<'a>, Member<'a>)> {
+        let mut pairs = Vec::with_capacity(a.members.len() + b.members.len());
+        self.all_pairs(a, b, |first, second| {
+            pairs.push((*first, *second));
+            true
+        });
+        pairs
+    }
+
+    /// Whether `test` holds for each of those pairs.
+    pub(super) fn all_pairs(
+        &self,
+        a: &ObjectShape<'a>,
+        b: &ObjectShape<'a>,
+        mut test: impl FnMut(&Member<'a>, &Member<'a>) -> bool,
+    ) -> bool {
+        let (mut left, mut right) = (&a.members[..], &b.members[..]);
+        loop {
+            let order = match (left, right) {
+                ([], []) => return true,
+                (_, []) => Ordering::Less,
+                ([], _) => Ordering::Greater,
+                // Shapes that are compared mostly took a name from the same place in the text.
+                ([first, ..], [second, ..]) if std::ptr::eq(first.name, second.name) => {
+                    Ordering::Equal
                 }
+                ([first, ..], [second, ..]) => {
+                    self.work.charge(1 + first.name.len() / 32);
+                    first.name.cmp(second.name)
+                }
+            };
+            let holds = match order {
+                Ordering::Equal => test(&left[0], &right[0]),
+                Ordering::Less => test(&left[0], &self.unnamed(b, left[0].name)),
+                Ordering::Greater => test(&self.unnamed(a, right[0].name), &right[0]),
+            };
+            if !holds {
+                return false;
             }
-        })
+            (left, right) =
+                (&left[usize::from(order.is_le())..], &right[usize::from(order.is_ge())..]);
+        }
     }
 
     /// The strings that none of `taken` holds, as disjoint shapes.
@@ -84,7 +111,7 @@ impl<'a> Algebra<'a> {
                     asked: true,
                     ..Member::new(name, value, Need::Optional)
                 })),
-                _ => texts.push(shape),
+                _ => texts.extend(self.as_text(shape)?.map(|text| self.intern(Shape::Text(text)))),
             }
         }
         let mut allowed = Shapes::new();
@@ -129,15 +156,20 @@ impl<'a> Algebra<'a> {
         a: &ObjectShape<'a>,
         b: &ObjectShape<'a>,
     ) -> Result<Option<Shape<'a>>, Fault> {
-        Ok(self.merge_objects(a, b)?.and_then(|object| self.object(object)))
+        // Spares a chain of conditions on one tag from joining each value of it with each other.
+        if self.objects_apart(a, b)? {
+            return Ok(None);
+        }
+        let Some(object) = self.merge_objects(a, b)? else { return Ok(None) };
+        Ok(self.review_duties(object)?.and_then(|object| self.object(object)))
     }
 
-    pub(crate) fn merge_objects(
+    pub(super) fn merge_objects(
         &mut self,
         a: &ObjectShape<'a>,
         b: &ObjectShape<'a>,
     ) -> Result<Option<ObjectShape<'a>>, Fault> {
-        let pairs: Vec<_> = self.pair_members(a, b).collect();
+        let pairs = self.pair_members(a, b);
         self.work.spend(
             60 + 12
                 * (pairs.len() + a.relisted.len() + a.implications.len() + b.implications.len()),
@@ -200,86 +232,6 @@ impl<'a> Algebra<'a> {
             }
         }
         Ok((classes, is_whole))
-    }
-
-    /// One shape for each way in which an object of `a` can fail `b`, whose id is `rules`.
-    pub(super) fn subtract_objects(
-        &mut self,
-        a: &ObjectShape<'a>,
-        b: &ObjectShape<'a>,
-        rules: ShapeId,
-    ) -> Result<Vec<Shape<'a>>, Fault> {
-        let absent = |name| Member::new(name, ExprId::NEVER, Need::Optional);
-        let present = |name| Member::new(name, ExprId::ANY, Need::Implied);
-        let mut ways: Vec<_> =
-            b.size.outside().map(|size| ObjectShape { size, ..ObjectShape::default() }).collect();
-        for member in b.members.iter().filter(|member| member.need.is_owed()) {
-            if !self.member(a, member.name).need.is_owed() {
-                ways.push(ObjectShape::with([absent(member.name)]));
-            }
-        }
-        for pair in b.implications.iter().filter(|pair| a.implications.binary_search(pair).is_err())
-        {
-            ways.push(ObjectShape::with([present(pair.0), absent(pair.1)]));
-        }
-        ways.extend(self.breach(a, b, rules)?);
-        ways.iter().filter_map(|way| self.intersect_objects(a, way).transpose()).collect()
-    }
-
-    /// The objects with a member that `b` does not allow, if an object of `a` can have one.
-    fn breach(
-        &mut self,
-        a: &ObjectShape<'a>,
-        b: &ObjectShape<'a>,
-        rules: ShapeId,
-    ) -> Result<Option<ObjectShape<'a>>, Fault> {
-        let mut breakable = Vec::new();
-        for (own, rule) in self.pair_members(a, b).collect::<Vec<_>>() {
-            self.work.spend(10)?;
-            if breakable.len() < 2 && !self.surely_implies(own.value, rule.value)? {
-                breakable.push(rule);
-            }
-        }
-        let mut classes = b.classes.clone();
-        if !a.classes.is_empty() {
-            let forbidden = self.other_keys(b.classes.iter().map(|class| class.keys))?;
-            classes.extend(forbidden.iter().map(|&keys| Class {
-                keys,
-                value: ExprId::NEVER,
-                asked: false,
-            }));
-        }
-        let mut by_class = false;
-        for own in &a.classes {
-            for rule in &classes {
-                by_class |= self.intersect(own.keys, rule.keys)?.is_some()
-                    && !self.surely_implies(own.value, rule.value)?;
-            }
-        }
-        Ok(match breakable[..] {
-            [] if !by_class => None,
-            [rule] if !by_class => Some(ObjectShape::with([Member::new(
-                rule.name,
-                self.not(rule.value),
-                Need::Implied,
-            )])),
-            _ => {
-                let named = b
-                    .members
-                    .iter()
-                    .map(|member| Member::new(member.name, ExprId::ANY, Need::Optional));
-                let mut way = ObjectShape { duties: vec![rules], ..ObjectShape::with(named) };
-                if !a.classes.is_empty() {
-                    let free = |class: &Class| Class {
-                        keys: class.keys,
-                        value: ExprId::ANY,
-                        asked: false,
-                    };
-                    way.classes = classes.iter().map(free).collect();
-                }
-                Some(way)
-            }
-        })
     }
 }
 

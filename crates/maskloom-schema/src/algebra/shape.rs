@@ -126,6 +126,9 @@ pub(crate) enum Shape<'a> {
     /// Strings from a list that is sorted and not empty.
     Literals(Rc<[&'a str]>),
     Text(TextShape),
+    /// The strings of a text but for a list, which is sorted and not empty. Only the shapes that
+    /// the root reaches in the end are worth an automaton, so none is made before.
+    Except(TextShape, Rc<[&'a str]>),
     Array(Rc<ArrayShape>),
     Object(Rc<ObjectShape<'a>>),
 }
@@ -145,7 +148,7 @@ impl Shape<'_> {
         match self {
             Self::Word(kind) => *kind,
             Self::Number(_) => Kind::Number,
-            Self::Literals(_) | Self::Text(_) => Kind::String,
+            Self::Literals(_) | Self::Text(_) | Self::Except(..) => Kind::String,
             Self::Array(_) => Kind::Array,
             Self::Object(_) => Kind::Object,
         }
@@ -172,6 +175,13 @@ impl Shape<'_> {
 pub(crate) struct TextShape {
     pub(crate) pattern: Option<Pattern>,
     pub(crate) length: Bounds,
+}
+
+impl TextShape {
+    /// The texts of `pattern`, of any length.
+    pub(crate) fn of(pattern: Pattern) -> Self {
+        Self { pattern: Some(pattern), length: Bounds::ANY }
+    }
 }
 
 impl Default for TextShape {
@@ -226,8 +236,9 @@ pub(crate) struct ObjectShape<'a> {
     pub(crate) size: Bounds,
     /// If the first key is present, so is the second. `members` names both.
     pub(crate) implications: Vec<(&'a str, &'a str)>,
-    /// Object shapes whose rules for keys and values some member must break. `members` names all
-    /// that they name, and each class lies within one of theirs or outside all.
+    /// Object shapes that must each be broken: by a member that it does not allow, or by the lack
+    /// of a key that it needs. `members` names all that they name, and each class lies within one
+    /// of theirs or outside all. Sorted.
     pub(crate) duties: Vec<ShapeId>,
     /// The number of `properties` lists that were merged.
     pub(crate) lists: u32,
@@ -258,6 +269,11 @@ impl<'a> ObjectShape<'a> {
         members.sort_by_key(|member| member.name);
         members.dedup_by_key(|member| member.name);
         Self { members, ..Self::default() }
+    }
+
+    /// Whether it asks anything of the keys that it does not name.
+    pub(crate) fn judges_unnamed(&self) -> bool {
+        !matches!(self.classes[..], [Class { keys, value: ExprId::ANY, .. }] if keys.is_whole())
     }
 
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
@@ -312,4 +328,11 @@ pub(crate) struct Class {
     pub(crate) value: ExprId,
     /// As [`Member::asked`].
     pub(crate) asked: bool,
+}
+
+impl Class {
+    /// Whether it plainly holds every key of `other`.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        self.keys == other.keys || self.keys.is_whole()
+    }
 }

@@ -1,8 +1,13 @@
 //! Intersection and difference of string shapes.
 
-use super::{Algebra, Fault, Shape, TextShape};
+use super::{Algebra, Bounds, Fault, Shape, ShapeId, TextShape};
 use crate::language::{Language, Lengths, StateId};
 use crate::patterns::Pattern;
+
+/// A pattern with fewer states than this is cheap in a product, whatever it counts.
+const LONG_RUN: usize = 16;
+
+const STRINGS: &str = "both are string shapes";
 
 impl<'a> Shape<'a> {
     /// The shape of exactly these strings, if there are any.
@@ -13,19 +18,42 @@ impl<'a> Shape<'a> {
     }
 
     /// Whether this is a string shape that holds `text`.
-    pub(crate) fn holds(&self, text: &str) -> bool {
+    fn holds(&self, text: &str) -> bool {
         match self {
             Self::Literals(texts) => texts.binary_search(&text).is_ok(),
-            Self::Text(TextShape { pattern, length }) => {
-                (*length == super::Bounds::ANY || length.contains(text.chars().count() as u32))
+            _ => self.text().is_some_and(|(TextShape { pattern, length }, left_out)| {
+                (*length == Bounds::ANY || length.contains(text.chars().count() as u32))
                     && pattern.as_ref().is_none_or(|pattern| pattern.matches(text))
-            }
-            _ => false,
+                    && left_out.binary_search(&text).is_err()
+            }),
+        }
+    }
+
+    /// The text of a string shape that is no list, and the strings that it leaves out.
+    pub(super) fn text(&self) -> Option<(&TextShape, &[&'a str])> {
+        match self {
+            Self::Text(text) => Some((text, &[])),
+            Self::Except(text, left_out) => Some((text, left_out)),
+            _ => None,
         }
     }
 }
 
 impl<'a> Algebra<'a> {
+    /// Whether the string shape holds `text`.
+    #[inline]
+    pub(crate) fn holds(&self, shape: ShapeId, text: &str) -> bool {
+        shape.is_whole() || self.test(&self[shape], text)
+    }
+
+    fn test(&self, shape: &Shape, text: &str) -> bool {
+        let pattern = shape.text().and_then(|(text, _)| text.pattern.as_ref());
+        let at_once = pattern.filter(|pattern| !pattern.is_deterministic());
+        let states = at_once.map_or(1, |pattern| pattern.state_count());
+        self.work.charge(4 + states * text.len() / 2);
+        shape.holds(text)
+    }
+
     /// The shape, unless no text of its language has an allowed length.
     pub(crate) fn text(&mut self, mut text: TextShape) -> Result<Option<Shape<'a>>, Fault> {
         text.pattern.take_if(|pattern| pattern.is_any());
@@ -51,21 +79,70 @@ impl<'a> Algebra<'a> {
         shape: &Shape<'a>,
         held: bool,
     ) -> Result<Vec<&'a str>, Fault> {
-        self.work.spend(texts.iter().map(|text| 4 + text.len() / 2).sum())?;
-        Ok(texts.iter().copied().filter(|text| shape.holds(text) == held).collect())
+        let mut kept = Vec::new();
+        for &text in texts {
+            self.work.spend(1)?;
+            kept.extend((self.test(shape, text) == held).then_some(text));
+        }
+        Ok(kept)
     }
 
-    pub(crate) fn intersect_texts(
+    fn intersect_texts(
         &mut self,
         a: &TextShape,
         b: &TextShape,
     ) -> Result<Option<Shape<'a>>, Fault> {
         self.work.spend(20)?;
+        let mut length = a.length.and(b.length);
         let pattern = match (&a.pattern, &b.pattern) {
-            (Some(a), Some(b)) => Some(self.patterns.both(a, b, self.work)?),
+            (Some(a), Some(b)) if a != b => {
+                let (a, b) = (self.uncounted(a, &mut length)?, self.uncounted(b, &mut length)?);
+                Some(self.patterns.both(&a, &b, self.work)?)
+            }
             (a, b) => a.as_ref().or(b.as_ref()).cloned(),
         };
-        self.text(TextShape { pattern, length: a.length.and(b.length) })
+        self.text(TextShape { pattern, length })
+    }
+
+    /// Moves the count of a pattern like `^[a-z]{1,60}$` into `length`, where it does not multiply
+    /// the states of a product.
+    fn uncounted(&mut self, pattern: &Pattern, length: &mut Bounds) -> Result<Pattern, Fault> {
+        let Some(count) = count_of_run(pattern) else { return Ok(pattern.clone()) };
+        self.work.spend(pattern.heap_bytes() / 16)?;
+        *length = length.and(count);
+        let ranges =
+            pattern.edges(StateId::START).flat_map(|(class, _)| pattern.class_ranges(class));
+        let set: String = ranges
+            .map(|(first, last)| format!("{}-{}", first.escape_unicode(), last.escape_unicode()))
+            .collect();
+        self.patterns.whole(&format!("[{set}]*"), self.work).map_err(|_| Fault::Exhausted)
+    }
+
+    /// The strings of both texts that none of `left_out` is.
+    fn both_but(
+        &mut self,
+        a: &TextShape,
+        b: &TextShape,
+        left_out: &[&'a str],
+    ) -> Result<Option<Shape<'a>>, Fault> {
+        let Some(both) = self.intersect_texts(a, b)? else { return Ok(None) };
+        Ok(Some(match (Shape::literals(self.filter(left_out, &both, true)?), both) {
+            (Some(Shape::Literals(left_out)), Shape::Text(text)) => Shape::Except(text, left_out),
+            (_, both) => both,
+        }))
+    }
+
+    /// A string shape that is no list as one language, unless it turns out empty.
+    pub(crate) fn as_text(&mut self, shape: ShapeId) -> Result<Option<TextShape>, Fault> {
+        let shape = self[shape].clone();
+        let (text, left_out) = shape.text().expect("the shape is no list");
+        if left_out.is_empty() {
+            return Ok(Some(text.clone()));
+        }
+        let others =
+            Language::literals(left_out.iter().copied(), self.work)?.complement(self.work)?;
+        let rest = self.intersect_texts(text, &TextShape::of(Pattern::new(others)))?;
+        Ok(rest.and_then(|rest| Some(rest.text()?.0.clone())))
     }
 
     pub(super) fn intersect_strings(
@@ -74,14 +151,16 @@ impl<'a> Algebra<'a> {
         b: &Shape<'a>,
     ) -> Result<Option<Shape<'a>>, Fault> {
         match (a, b) {
-            (Shape::Text(a), Shape::Text(b)) => self.intersect_texts(a, b),
             (Shape::Literals(many), Shape::Literals(few)) if few.len() < many.len() => {
                 Ok(Shape::literals(self.filter(few, a, true)?))
             }
             (Shape::Literals(texts), other) | (other, Shape::Literals(texts)) => {
                 Ok(Shape::literals(self.filter(texts, other, true)?))
             }
-            _ => unreachable!("both are string shapes"),
+            _ => {
+                let ((a, first), (b, second)) = a.text().zip(b.text()).expect(STRINGS);
+                self.both_but(a, b, &[first, second].concat())
+            }
         }
     }
 
@@ -90,30 +169,51 @@ impl<'a> Algebra<'a> {
         a: &Shape<'a>,
         b: &Shape<'a>,
     ) -> Result<Vec<Shape<'a>>, Fault> {
-        let with_pattern = |pattern| TextShape { pattern: Some(pattern), ..TextShape::default() };
-        let (text, ways_out) = match (a, b) {
-            (Shape::Literals(texts), _) => {
-                return Ok(Vec::from_iter(Shape::literals(self.filter(texts, b, false)?)));
+        if let Shape::Literals(texts) = a {
+            return Ok(Vec::from_iter(Shape::literals(self.filter(texts, b, false)?)));
+        }
+        let (text, left_out) = a.text().expect(STRINGS);
+        let other = match b {
+            Shape::Text(other) => other,
+            Shape::Literals(texts) => {
+                let left_out = [left_out, texts].concat();
+                return Ok(Vec::from_iter(self.both_but(
+                    text,
+                    &TextShape::default(),
+                    &left_out,
+                )?));
             }
-            (Shape::Text(text), Shape::Literals(texts)) => {
-                let taken = Language::literals(self.filter(texts, a, true)?, self.work)?;
-                (text, vec![with_pattern(Pattern::new(taken.complement(self.work)?))])
-            }
-            (Shape::Text(text), Shape::Text(other)) => {
-                let mut ways: Vec<_> = other
-                    .length
-                    .outside()
-                    .map(|length| TextShape { pattern: None, length })
-                    .collect();
-                if let Some(pattern) =
-                    other.pattern.as_ref().filter(|_| other.pattern != text.pattern)
-                {
-                    ways.push(with_pattern(self.patterns.not(pattern, self.work)?));
-                }
-                (text, ways)
-            }
-            _ => unreachable!("both are string shapes"),
+            _ => unreachable!("only what a schema states is taken away"),
         };
-        ways_out.iter().filter_map(|way| self.intersect_texts(text, way).transpose()).collect()
+        let mut ways: Vec<_> =
+            other.length.outside().map(|length| TextShape { pattern: None, length }).collect();
+        if let Some(pattern) = other.pattern.as_ref().filter(|_| other.pattern != text.pattern) {
+            ways.push(TextShape::of(self.patterns.not(pattern, self.work)?));
+        }
+        ways.iter().filter_map(|way| self.both_but(text, way, left_out).transpose()).collect()
     }
+}
+
+/// The lengths of a pattern that is nothing but a long run of characters from one set.
+fn count_of_run(pattern: &Pattern) -> Option<Bounds> {
+    if pattern.state_count() < LONG_RUN {
+        return None;
+    }
+    let (min, mut state) = (pattern.distance(StateId::START), StateId::START);
+    for count in 0..pattern.state_count() as u32 {
+        if pattern.is_accepting(state) != (count >= min) {
+            return None;
+        }
+        let Some((_, next)) = pattern.edges(state).next() else {
+            return Some(Bounds { min, max: count });
+        };
+        let alike = pattern.edges(StateId::START).map(|(class, _)| (class, next));
+        if !pattern.edges(state).eq(alike) {
+            return None;
+        }
+        if std::mem::replace(&mut state, next) == next {
+            return Some(Bounds::at_least(min));
+        }
+    }
+    None
 }

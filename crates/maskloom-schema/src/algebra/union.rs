@@ -1,6 +1,6 @@
 //! Keeps unions small: merges lists of values, and drops a shape that another one contains.
 
-use super::{Algebra, ArrayShape, Expr, ExprId, Fault, Kind, ObjectShape, Shape, ShapeId, Shapes};
+use super::{Algebra, Fault, Kind, Shape, ShapeId, Shapes};
 use crate::number::NumberSet;
 
 /// The most shapes of one union. Each may cost a step some time.
@@ -8,9 +8,15 @@ const MAX_SHAPES: usize = 50_000;
 /// Each shape is compared with at most this many others, so that long unions stay linear.
 const MAX_COMPARED: usize = 128;
 
-impl<'a> Algebra<'a> {
+impl Algebra<'_> {
     /// The same union, sorted by kind and then by id, with one list of strings at most.
-    pub(crate) fn simplify(&mut self, mut shapes: Shapes) -> Result<Shapes, Fault> {
+    ///
+    /// `settled` is an earlier result, so those of its shapes that recur need no comparing.
+    pub(super) fn simplify(
+        &mut self,
+        mut shapes: Shapes,
+        settled: &[ShapeId],
+    ) -> Result<Shapes, Fault> {
         if shapes.is_sorted_by(|&a, &b| self[a].kind() < self[b].kind()) {
             return Ok(shapes);
         }
@@ -32,7 +38,11 @@ impl<'a> Algebra<'a> {
                 continue;
             }
             let merged = self.merge_lists(group, kind)?;
-            let mut kept = self.drop_contained(merged)?;
+            let key = |&shape: &ShapeId| (self[shape].kind(), shape);
+            let is_settled =
+                |shape: &ShapeId| settled.binary_search_by_key(&key(shape), key).is_ok();
+            let (old, new) = merged.into_iter().partition(is_settled);
+            let mut kept = self.add_uncontained(old, new)?;
             kept.sort_unstable();
             result.extend(kept);
         }
@@ -67,11 +77,11 @@ impl<'a> Algebra<'a> {
         Ok(kept)
     }
 
-    fn drop_contained(&mut self, shapes: Shapes) -> Result<Shapes, Fault> {
-        let mut kept = Shapes::new();
+    /// Adds each of `shapes` that none contains, in place of those that it contains.
+    fn add_uncontained(&mut self, mut kept: Shapes, shapes: Shapes) -> Result<Shapes, Fault> {
         for shape in shapes {
             let from = kept.len().saturating_sub(MAX_COMPARED);
-            self.work.spend(4 * (kept.len() - from))?;
+            self.work.spend(2 * (kept.len() - from))?;
             if kept[from..].iter().any(|&other| self.contains(other, shape)) {
                 continue;
             }
@@ -81,58 +91,5 @@ impl<'a> Algebra<'a> {
             kept.push(shape);
         }
         Ok(kept)
-    }
-
-    /// Whether `outer` plainly allows all that `inner` does, in every spelling.
-    fn contains(&self, outer: ShapeId, inner: ShapeId) -> bool {
-        match (&self[outer], &self[inner]) {
-            (Shape::Number(outer), Shape::Number(inner)) => inner.is_subset(outer),
-            (Shape::Text(outer), Shape::Text(inner)) => {
-                (outer.pattern.is_none() || outer.pattern == inner.pattern)
-                    && inner.length.is_within(outer.length)
-            }
-            (Shape::Array(outer), Shape::Array(inner)) => self.array_contains(outer, inner),
-            (Shape::Object(outer), Shape::Object(inner)) => self.object_contains(outer, inner),
-            _ => false,
-        }
-    }
-
-    fn expr_contains(&self, outer: ExprId, inner: ExprId) -> bool {
-        if outer == inner || outer == ExprId::ANY || inner == ExprId::NEVER {
-            return true;
-        }
-        let Expr::All(held) = &self[inner] else { return false };
-        match &self[outer] {
-            Expr::All(asked) => asked.iter().all(|part| held.contains(part)),
-            _ => held.contains(&outer),
-        }
-    }
-
-    fn array_contains(&self, outer: &ArrayShape, inner: &ArrayShape) -> bool {
-        let distinct = outer.prefix.len().max(inner.prefix.len());
-        inner.length.is_within(outer.length)
-            && (inner.unique || !outer.unique)
-            && outer.counts.iter().all(|count| inner.counts.contains(count))
-            && (0..=distinct).all(|at| self.expr_contains(outer.item(at), inner.item(at)))
-    }
-
-    fn object_contains(&self, outer: &ObjectShape<'a>, inner: &ObjectShape<'a>) -> bool {
-        let member_fits = |(outer, inner): (super::Member, super::Member)| {
-            self.expr_contains(outer.value, inner.value)
-                && outer.need <= inner.need
-                && (inner.value == ExprId::NEVER || outer.asked >= inner.asked)
-        };
-        let class_fits = |class: &super::Class| {
-            outer.classes.iter().any(|wider| {
-                (wider.keys == class.keys || wider.keys.is_whole())
-                    && wider.asked >= class.asked
-                    && self.expr_contains(wider.value, class.value)
-            })
-        };
-        inner.size.is_within(outer.size)
-            && outer.duties.iter().all(|duty| inner.duties.contains(duty))
-            && self.pair_members(outer, inner).all(member_fits)
-            && inner.classes.iter().all(class_fits)
-            && outer.implications.iter().all(|pair| inner.implications.binary_search(pair).is_ok())
     }
 }

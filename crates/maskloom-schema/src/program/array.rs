@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Choice, Choices, Cost, NO_VALUE, Nodes, add};
 use crate::algebra::{Bounds, ExprId};
+use crate::work::Work;
 
 /// Items to write: a node, and how many times.
 pub(crate) type Runs = SmallVec<[(ExprId, u32); 2]>;
@@ -108,7 +109,12 @@ impl ArrayRule {
     }
 
     /// Few items that finish an array of `count` items, if any do.
-    pub(crate) fn plan(&self, nodes: &Nodes, mut count: u32, tally: u64) -> Option<Runs> {
+    pub(crate) fn plan(&self, nodes: &Nodes, count: u32, tally: u64) -> Option<Runs> {
+        self.search(nodes, count, tally, &mut Work::unlimited())
+    }
+
+    /// The same within an allowance. Once that is spent, none are found.
+    fn search(&self, nodes: &Nodes, mut count: u32, tally: u64, work: &mut Work) -> Option<Runs> {
         // One way to reach each tally is enough.
         let mut ways: SmallVec<[(u64, Runs); 2]> = smallvec::smallvec![(tally, Runs::new())];
         loop {
@@ -126,11 +132,13 @@ impl ArrayRule {
                 choices.reverse();
                 choices.sort_by_key(|choice| std::cmp::Reverse(choice.marks.count_ones()));
                 return ways.into_iter().find_map(|(tally, mut runs)| {
-                    self.fill(&choices, tally, self.length.after(count), &mut runs).then_some(runs)
+                    self.fill(&choices, tally, self.length.after(count), &mut runs, work)
+                        .then_some(runs)
                 });
             }
             for (tally, mut runs) in std::mem::take(&mut ways) {
                 for (index, choice) in choices.iter().enumerate() {
+                    work.spend(4 + self.counters.len() + ways.len() / 24).ok()?;
                     let after = self.tally_after(tally, choice.marks, 1);
                     if let Some(after) =
                         after.filter(|after| ways.iter().all(|(other, _)| other != after))
@@ -138,6 +146,7 @@ impl ArrayRule {
                         let mut runs = if index + 1 == choices.len() {
                             std::mem::take(&mut runs)
                         } else {
+                            work.charge(runs.len() / 2);
                             runs.clone()
                         };
                         runs.push((choice.node, 1));
@@ -150,7 +159,14 @@ impl ArrayRule {
     }
 
     /// Picks how often to use each of `choices`, so that every count and the `length` are met.
-    fn fill(&self, choices: &[Choice], tally: u64, length: Bounds, runs: &mut Runs) -> bool {
+    fn fill(
+        &self,
+        choices: &[Choice],
+        tally: u64,
+        length: Bounds,
+        runs: &mut Runs,
+        work: &mut Work,
+    ) -> bool {
         let Some((choice, later)) = choices.split_first() else {
             return length.min == 0 && self.counters.iter().all(|counter| counter.owed(tally) == 0);
         };
@@ -169,9 +185,12 @@ impl ArrayRule {
             self.marked(choice.marks).map(|counter| counter.times.after(counter.read(tally)).max);
         let most = room.fold(useful.min(length.max), u32::min);
         for times in (least..=most).rev() {
+            if work.spend(4 + self.counters.len() + later.len() / 32).is_err() {
+                break;
+            }
             let Some(after) = self.tally_after(tally, choice.marks, times) else { continue };
             runs.push((choice.node, times));
-            if self.fill(later, after, length.after(times), runs) {
+            if self.fill(later, after, length.after(times), runs, work) {
                 return true;
             }
             runs.pop();
@@ -180,8 +199,8 @@ impl ArrayRule {
     }
 
     /// The cost of the cheapest value found with the nodes' present costs, if less than `known`.
-    pub(super) fn settle(&mut self, nodes: &Nodes, known: Cost) -> Cost {
-        let Some(runs) = self.plan(nodes, 0, 0) else { return NO_VALUE };
+    pub(super) fn settle(&mut self, nodes: &Nodes, known: Cost, work: &mut Work) -> Cost {
+        let Some(runs) = self.search(nodes, 0, 0, work) else { return NO_VALUE };
         let each =
             runs.iter().map(|&(node, times)| add(nodes[node].cost, 1).saturating_mul(times.into()));
         let cost = each.fold(2, add);

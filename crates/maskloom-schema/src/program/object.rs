@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::{Choices, Cost, NO_VALUE, Nodes, PLENTY, add, plan};
 use crate::algebra::{Bounds, Listing, Need, ShapeId};
 use crate::id::Span;
+use crate::work::Work;
 
 #[derive(Debug)]
 pub(crate) struct ObjectRule {
@@ -24,6 +25,8 @@ pub(crate) struct ObjectRule {
     pub(super) implications: Vec<(u32, u32)>,
     /// The marks that the members must bring together.
     pub(super) duties: u64,
+    /// The named slots that bring marks by staying away, with those marks. Sorted.
+    pub(super) absences: Vec<(u32, u64)>,
     /// The most keys that the classes may supply, whatever they hold.
     pub(super) most_unlisted: u64,
     /// How many keys the usable classes can supply.
@@ -123,8 +126,7 @@ impl ObjectRule {
                 continue;
             }
             from += rest.trailing_zeros() as usize;
-            if from < to
-                && (self.size.is_open() || self.has_room(nodes, words, progress, count, from))
+            if from < to && (self.takes_all() || self.has_room(nodes, words, progress, count, from))
             {
                 return Some(from);
             }
@@ -150,7 +152,28 @@ impl ObjectRule {
         })
     }
 
-    /// Whether the keys still owed fit under the maximum once `slot` has come.
+    /// Whether no key, by coming, can keep the object from being finished.
+    #[inline]
+    fn takes_all(&self) -> bool {
+        self.size.is_open() && self.absences.is_empty()
+    }
+
+    /// The same of one key, for an object that has met the duties of `tally`.
+    fn takes(&self, slot: usize, tally: u64) -> bool {
+        let is_spared = |&(other, marks): &(u32, u64)| {
+            marks & !tally == 0 || other as usize != slot && self.implications.is_empty()
+        };
+        self.size.is_open() && self.absences.iter().all(is_spared)
+    }
+
+    /// Whether an object with this tally, and no other named keys than `present`, meets its duties.
+    #[inline]
+    pub(super) fn is_dutiful(&self, present: &[u64], tally: u64) -> bool {
+        let absent = self.absences.iter().filter(|&&(slot, _)| !has(present, slot as usize));
+        absent.fold(tally, |tally, (_, marks)| tally | marks) == self.duties
+    }
+
+    /// Whether the object can still be finished once `slot` has come.
     #[inline(never)]
     fn has_room(
         &self,
@@ -163,12 +186,23 @@ impl ObjectRule {
         if self.duties == 0 && self.implications.is_empty() {
             return self.slots[slot].need.is_owed() || count + progress.missing < self.size.max;
         }
+        if self.takes(slot, progress.tally) {
+            return true;
+        }
         let mut words = SmallVec::<[u64; 4]>::from_slice(words);
         let progress = self.take(&mut words, progress, slot);
         nodes.usable(&self.slots[slot].choices).any(|choice| {
             let progress = Progress { tally: progress.tally | choice.marks, ..progress };
-            plan::members(self, nodes, &words, progress, count + 1).is_some()
+            self.has_way_out(nodes, &words, progress, count + 1)
         })
+    }
+
+    fn has_way_out(&self, nodes: &Nodes, words: &[u64], progress: Progress, count: u32) -> bool {
+        let owes_only_required = self.implications.is_empty() && self.size.min <= count;
+        let is_plain = progress.tally == self.duties
+            || owes_only_required && self.is_dutiful(words, progress.tally);
+        self.size.is_open() && is_plain
+            || plan::members(self, nodes, words, progress, count).is_some()
     }
 
     /// Notes that the key of `slot` has come.
@@ -218,8 +252,7 @@ impl ObjectRule {
         progress: Progress,
         count: u32,
     ) -> bool {
-        progress.tally == self.duties && (self.duties == 0 || self.size.is_open())
-            || plan::members(self, nodes, words, progress, count).is_some()
+        self.duties == 0 || self.has_way_out(nodes, words, progress, count)
     }
 
     #[inline]
@@ -229,7 +262,7 @@ impl ObjectRule {
         };
         progress.missing == 0
             && count >= self.size.min
-            && progress.tally == self.duties
+            && self.is_dutiful(words, progress.tally)
             && self.implications.iter().all(is_kept)
     }
 
@@ -270,6 +303,7 @@ impl ObjectRule {
         let is_wide = |(index, slot): (usize, &Slot)| {
             slot.is_usable
                 && !has(words, index)
+                && self.takes(index, 0)
                 && slot.choices.iter().all(|choice| nodes[choice.node].is_plentiful)
         };
         self.size.is_open()
@@ -278,7 +312,7 @@ impl ObjectRule {
     }
 
     /// The cost of the cheapest value found with the nodes' present costs, if less than `known`.
-    pub(super) fn settle(&mut self, nodes: &Nodes, known: Cost) -> Cost {
+    pub(super) fn settle(&mut self, nodes: &Nodes, known: Cost, work: &mut Work) -> Cost {
         let mut cost = 2;
         for slot in &mut self.slots {
             let cheapest = nodes.cheapest(&slot.choices);
@@ -300,7 +334,7 @@ impl ObjectRule {
             return cost;
         }
         let seen = SmallVec::<[u64; 4]>::from_elem(0, self.width());
-        let Some(members) = self.plan(nodes, &seen, Progress::default(), 0) else {
+        let Some(members) = plan::search(self, nodes, &seen, Progress::default(), 0, work) else {
             return NO_VALUE;
         };
         let each = |&(slot, node, times): &(usize, _, u32)| {
@@ -308,7 +342,7 @@ impl ObjectRule {
         };
         let cost = members.iter().map(each).fold(2, add);
         if cost < known {
-            self.cheapest = Some(members);
+            self.cheapest = Some(self.in_order(members));
         }
         cost
     }

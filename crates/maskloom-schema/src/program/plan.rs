@@ -1,11 +1,13 @@
 //! Finds members that finish an object: the required and implied keys, a witness for each duty,
-//! and enough others to reach the minimum, all under the maximum.
+//! and enough others to reach the minimum, all under the maximum. A witness may also be a key that
+//! stays away.
 
 use smallvec::SmallVec;
 
 use super::object::{ObjectRule, Progress, has, set};
 use super::{Choice, Nodes};
 use crate::algebra::ExprId;
+use crate::work::Work;
 
 /// Members to write: a slot, the node of its value, and how many such members.
 pub(crate) type Members = SmallVec<[(usize, ExprId, u32); 4]>;
@@ -27,31 +29,35 @@ pub(super) fn members(
     progress: Progress,
     count: u32,
 ) -> Option<Members> {
+    search(rule, nodes, seen, progress, count, &mut Work::unlimited())
+}
+
+/// The same within an allowance, since meeting many duties at once can take a long search.
+/// Once that is spent, none are found.
+pub(super) fn search(
+    rule: &ObjectRule,
+    nodes: &Nodes,
+    seen: &[u64],
+    progress: Progress,
+    count: u32,
+    work: &mut Work,
+) -> Option<Members> {
     let seen = &seen[..rule.width()];
-    let mut draft = Draft {
+    let draft = Draft {
         taken: SmallVec::from_slice(seen),
         chosen: SmallVec::new(),
         size: count,
         unlisted: progress.unlisted.into(),
         tally: progress.tally,
     };
-    let search = Search { rule, nodes, seen };
-    for slot in 0..rule.names.len() {
-        if has(seen, slot) {
-            paired_with(&rule.implications, slot)
-                .try_for_each(|implied| search.take(&mut draft, implied))?;
-        } else if rule.slots[slot].need.is_owed() {
-            search.take(&mut draft, slot)?;
-        }
-    }
-    (draft.size <= rule.size.max).then(|| search.meet_duties(draft))?
+    Search { rule, nodes, seen, work }.run(draft)
 }
 
 #[derive(Clone)]
 struct Draft {
     /// The named keys that have come or will.
     taken: SmallVec<[u64; 2]>,
-    /// The members to come whose value is decided.
+    /// The members to come whose value is decided, and with [`ExprId::NEVER`] those to stay away.
     chosen: SmallVec<[(usize, ExprId); 4]>,
     size: u32,
     unlisted: u64,
@@ -62,10 +68,30 @@ struct Search<'a> {
     rule: &'a ObjectRule,
     nodes: &'a Nodes,
     seen: &'a [u64],
+    work: &'a mut Work,
+}
+
+impl Draft {
+    fn shuns(&self, slot: usize) -> bool {
+        self.chosen.contains(&(slot, ExprId::NEVER))
+    }
 }
 
 impl Search<'_> {
-    /// Adds a key and all that it implies, unless one is unusable or too many.
+    fn run(&mut self, mut draft: Draft) -> Option<Members> {
+        let rule = self.rule;
+        for slot in 0..rule.names.len() {
+            if has(self.seen, slot) {
+                paired_with(&rule.implications, slot)
+                    .try_for_each(|implied| self.take(&mut draft, implied))?;
+            } else if rule.slots[slot].need.is_owed() {
+                self.take(&mut draft, slot)?;
+            }
+        }
+        (draft.size <= rule.size.max).then(|| self.meet_duties(draft))?
+    }
+
+    /// Adds a key and all that it implies, unless one is unusable, shunned or too many.
     fn take(&self, draft: &mut Draft, slot: usize) -> Option<()> {
         let mut pending = SmallVec::<[usize; 4]>::from_slice(&[slot]);
         while let Some(slot) = pending.pop() {
@@ -79,6 +105,7 @@ impl Search<'_> {
             }
             draft.size += 1;
             if !self.rule.slots[slot].is_usable
+                || draft.shuns(slot)
                 || draft.size > self.rule.size.max
                 || draft.unlisted > self.rule.spare
             {
@@ -88,7 +115,7 @@ impl Search<'_> {
         Some(())
     }
 
-    /// The members to come that could serve the duty with this bit.
+    /// The members to come, or to stay away, that could serve the duty with this bit.
     fn witnesses(&self, draft: &Draft, duty: u32) -> impl Iterator<Item = (usize, Choice)> {
         let is_free = move |slot: usize| {
             slot >= self.rule.names.len()
@@ -103,11 +130,45 @@ impl Search<'_> {
         let choices = slots.flat_map(|(index, slot)| {
             self.nodes.usable(&slot.choices).map(move |&choice| (index, choice))
         });
-        choices.filter(move |(_, choice)| choice.marks >> duty & 1 != 0)
+        let absences = self
+            .rule
+            .absences
+            .iter()
+            .map(|&(slot, marks)| (slot as usize, Choice { node: ExprId::NEVER, marks }));
+        let absences = absences.filter(|&(slot, _)| !has(&draft.taken, slot));
+        absences.chain(choices).filter(move |(_, choice)| choice.marks >> duty & 1 != 0)
     }
 
-    fn meet_duties(&self, draft: Draft) -> Option<Members> {
+    /// At least so many more keys are needed: one for each of some duties that share no witness.
+    fn fewest_new(&self, draft: &Draft, mut owed: u64) -> u32 {
+        let mut count = 0;
+        while owed != 0 {
+            let (duty, mut needs_key) = (owed.trailing_zeros(), true);
+            owed &= owed - 1;
+            for (slot, choice) in self.witnesses(draft, duty) {
+                needs_key &= self.adds_key(draft, slot, choice);
+                owed &= !self.rule.slots[slot].choices.iter().fold(0, |all, each| all | each.marks);
+            }
+            count += u32::from(needs_key);
+        }
+        count
+    }
+
+    fn adds_key(&self, draft: &Draft, slot: usize, choice: Choice) -> bool {
+        choice.node != ExprId::NEVER && (slot >= self.rule.names.len() || !has(&draft.taken, slot))
+    }
+
+    fn meet_duties(&mut self, draft: Draft) -> Option<Members> {
+        if draft.size >= self.rule.size.min && self.rule.is_dutiful(&draft.taken, draft.tally) {
+            return self.finish(&draft);
+        }
         let owed = self.rule.duties & !draft.tally;
+        self.work.spend(20 + self.rule.slots.len() * owed.count_ones() as usize).ok()?;
+        if !self.rule.size.is_open()
+            && self.fewest_new(&draft, owed) > self.rule.size.max - draft.size
+        {
+            return None;
+        }
         // The duty with the fewest witnesses is the one that can fail.
         let duties = (0..u64::BITS - owed.leading_zeros()).filter(|duty| owed >> duty & 1 != 0);
         let Some(duty) = duties.min_by_key(|&duty| self.witnesses(&draft, duty).take(8).count())
@@ -116,17 +177,18 @@ impl Search<'_> {
         };
         let mut witnesses: SmallVec<[_; 8]> = self.witnesses(&draft, duty).collect();
         witnesses.sort_by_key(|&(slot, choice)| {
-            let is_new = slot >= self.rule.names.len() || !has(&draft.taken, slot);
             (
-                is_new,
+                self.adds_key(&draft, slot, choice),
                 (owed & !choice.marks).count_ones(),
                 slot >= self.rule.names.len(),
-                self.nodes[choice.node].cost,
+                (choice.node != ExprId::NEVER).then(|| self.nodes[choice.node].cost),
             )
         });
         witnesses.into_iter().find_map(|(slot, choice)| {
             let mut draft = draft.clone();
-            self.take(&mut draft, slot)?;
+            if choice.node != ExprId::NEVER {
+                self.take(&mut draft, slot)?;
+            }
             draft.chosen.push((slot, choice.node));
             draft.tally |= choice.marks;
             self.meet_duties(draft)
@@ -134,14 +196,16 @@ impl Search<'_> {
     }
 
     /// Adds keys that imply others, from slot `from` on, only if those that imply none are too few.
-    fn reach_minimum(&self, mut draft: Draft, from: usize) -> Option<Members> {
+    fn reach_minimum(&mut self, mut draft: Draft, from: usize) -> Option<Members> {
         let rule = self.rule;
         let short = u64::from(rule.size.min.saturating_sub(draft.size));
         if short == 0 {
             return self.finish(&draft);
         }
-        let free = (0..rule.names.len())
-            .filter(|&slot| rule.slots[slot].is_usable && !has(&draft.taken, slot));
+        self.work.spend(20 + 2 * rule.slots.len()).ok()?;
+        let free = (0..rule.names.len()).filter(|&slot| {
+            rule.slots[slot].is_usable && !has(&draft.taken, slot) && !draft.shuns(slot)
+        });
         let (mut single, linked): (SmallVec<[_; 32]>, SmallVec<[_; 32]>) =
             free.partition(|&slot| paired_with(&rule.implications, slot).next().is_none());
         let supply = single.len() as u64 + rule.spare - draft.unlisted;
@@ -183,8 +247,8 @@ impl Search<'_> {
     }
 
     fn finish(&self, draft: &Draft) -> Option<Members> {
-        let mut members: Members =
-            draft.chosen.iter().map(|&(slot, node)| (slot, node, 1)).collect();
+        let coming = draft.chosen.iter().filter(|&&(_, node)| node != ExprId::NEVER);
+        let mut members: Members = coming.map(|&(slot, node)| (slot, node, 1)).collect();
         for slot in (0..self.rule.names.len())
             .filter(|&slot| has(&draft.taken, slot) && !has(self.seen, slot))
         {

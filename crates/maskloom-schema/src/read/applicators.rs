@@ -117,8 +117,7 @@ impl<'a> Reader<'a> {
         if then == otherwise {
             return then;
         }
-        let (holds, fails) =
-            (self.algebra.expr(Expr::Unordered(condition)), self.algebra.not(condition));
+        let (holds, fails) = (self.algebra.unordered(condition), self.algebra.not(condition));
         let branches = [self.algebra.and(holds, then), self.algebra.and(otherwise, fails)];
         let plain = self.algebra.any(branches);
         // The same set, in the form whose negation needs no product of the two branches.
@@ -140,13 +139,16 @@ impl<'a> Reader<'a> {
         value: Json<'a>,
     ) -> Read<ExprId> {
         let (inside, target) = self.follow(context, keyword, value)?;
-        let reference =
-            self.references.entry((inside.place(target), inside.scope)).or_insert_with(|| {
-                let reference = self.algebra.reference();
-                self.pending.push((inside, target, reference));
-                reference
-            });
-        Ok(*reference)
+        Ok(self.later(inside, target))
+    }
+
+    /// Stands for a schema that is read once the present one is done, and so may contain it.
+    pub(super) fn later(&mut self, context: Context<'a>, schema: Json<'a>) -> ExprId {
+        *self.references.entry((context.place(schema), context.scope)).or_insert_with(|| {
+            let reference = self.algebra.reference();
+            self.pending.push((context, schema, reference));
+            reference
+        })
     }
 
     /// The schema that a reference names, and the context inside it.

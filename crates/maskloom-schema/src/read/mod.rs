@@ -156,12 +156,14 @@ impl<'a> Reader<'a> {
     fn entering(&mut self, resource: Resource<'a>, scope: usize) -> Context<'a> {
         let is_new = |name: &str| self.scopes[scope].iter().all(|(bound, _)| *bound != name);
         let anchors = self.resolver.dynamic_anchors(resource);
+        self.algebra.work.charge(anchors.len() * self.scopes[scope].len() / 2);
         let added: Vec<_> = anchors.iter().filter(|(name, _)| is_new(name)).copied().collect();
         if added.is_empty() {
             return Context { resource, scope };
         }
         let bindings = [&self.scopes[scope][..], &added].concat();
         let key = |&(_, (resource, schema)): &(&str, Target)| (resource.source, schema.index());
+        self.algebra.work.charge((20 + self.scopes.len() / 4) * bindings.len());
         let known =
             self.scopes.iter().position(|other| other.iter().map(key).eq(bindings.iter().map(key)));
         let scope = known.unwrap_or_else(|| {

@@ -46,12 +46,14 @@ impl<'a> Reader<'a> {
             keywords.get(Keyword::Required).map(|list| value::names(context, list)).transpose()?;
         let mut unlisted = Vec::new();
         for name in required.into_iter().flatten() {
+            self.algebra.work.spend(15).map_err(context.fault(keywords.schema))?;
             match object.position(name) {
                 Some(at) => object.members[at].need = Need::Required,
                 None => unlisted
                     .push(Member { need: Need::Required, ..self.algebra.member(&object, name) }),
             }
         }
+        self.algebra.work.charge(30 * object.implications.len());
         let linked = object.implications.iter().flat_map(|&(first, second)| [first, second]);
         unlisted.extend(linked.map(|name| self.algebra.member(&object, name)));
         if !unlisted.is_empty() {
@@ -73,8 +75,8 @@ impl<'a> Reader<'a> {
         {
             let mut value = self.schema(context, schema)?;
             for &(keys, further) in patterns {
-                self.algebra.work.spend(1 + name.len() / 2).map_err(context.fault(map))?;
-                if self.algebra[keys].holds(name) {
+                self.algebra.work.spend(1).map_err(context.fault(map))?;
+                if self.algebra.holds(keys, name) {
                     value = self.algebra.and(value, further);
                 }
             }

@@ -6,9 +6,7 @@
 use super::applicators::{REFERENCES, dependent_schemas};
 use super::dialect::{Keyword, Keywords};
 use super::{Context, Place, Read, Reader, array};
-use crate::algebra::{
-    self, ArrayShape, Expr, ExprId, Fault, Member, Need, ObjectShape, Shape, ShapeId,
-};
+use crate::algebra::{self, ArrayShape, ExprId, Fault, Member, Need, ObjectShape, Shape, ShapeId};
 use crate::json::Json;
 use crate::options::Draft;
 
@@ -129,7 +127,7 @@ impl<'a> Reader<'a> {
     ) -> Read<Vec<Case<'a>>> {
         let mut cases = schema
             .map_or(Ok(vec![Case::default()]), |schema| self.cases(context, schema, expansion))?;
-        let condition = self.algebra.expr(Expr::Unordered(condition));
+        let condition = self.algebra.unordered(condition);
         cases.iter_mut().for_each(|case| case.conditions.push(condition));
         Ok(cases)
     }
@@ -153,17 +151,17 @@ impl<'a> Reader<'a> {
             factors.push(self.cases(context, part, expansion)?);
         }
         for branch in branches(Keyword::AnyOf) {
-            let holds = self.schema(context, branch)?;
+            let holds = self.later(context, branch);
             factors.push(optional(self.cases_if(holds, context, Some(branch), expansion)?));
         }
         let mut one_of = Vec::new();
         for branch in branches(Keyword::OneOf) {
-            let holds = self.schema(context, branch)?;
+            let holds = self.later(context, branch);
             one_of.extend(self.cases_if(holds, context, Some(branch), expansion)?);
         }
         factors.push(one_of);
         if let Some(condition) = keywords.get(Keyword::If) {
-            let holds = self.schema(context, condition)?;
+            let holds = self.later(context, condition);
             let tested = self.cases_if(holds, context, Some(condition), expansion)?;
             let then = self.cases_if(holds, context, keywords.get(Keyword::Then), expansion)?;
             let fails = self.algebra.not(holds);
@@ -214,7 +212,7 @@ impl<'a> Reader<'a> {
             (case.leading, case.everything) = (prefix.map_or(0, Json::count), rest.is_some());
             let evaluates = context.resource.dialect.draft >= Draft::Draft2020;
             if let Some(schema) = keywords.get(Keyword::Contains).filter(|_| evaluates) {
-                case.contained.push(self.schema(context, schema)?);
+                case.contained.push(self.later(context, schema));
             }
         } else {
             case.everything = keywords.has(Keyword::AdditionalProperties);

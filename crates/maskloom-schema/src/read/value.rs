@@ -121,6 +121,9 @@ impl<'a> Reader<'a> {
     ) -> Read<Shapes> {
         for keyword in [Keyword::Enum, Keyword::Const] {
             let Some(value) = keywords.get(keyword) else { continue };
+            // A schema is read once for each dynamic scope, so its size is no bound.
+            let cost = 10 * value.count() + value.raw().len() / 2;
+            self.algebra.work.spend(cost).map_err(context.fault(value))?;
             let listed = match keyword {
                 Keyword::Enum => {
                     self.constants(context, expect(context, value, Type::Array)?.items())?

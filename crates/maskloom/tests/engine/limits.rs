@@ -141,6 +141,38 @@ fn a_blow_up_is_dropped_and_reported_when_not_strict() {
     }
 }
 
+/// These take little memory, so only counted work ends them.
+#[test]
+fn long_comparisons_and_searches_are_past_the_limit() {
+    let pair = |n| format!(r#"{{"anyOf": [{{"required": ["y{n}"]}}, {{"required": ["z{n}"]}}]}}"#);
+    let pairs = list(40, pair);
+    let patterns = list(60, |n| format!(r#""^x{n}_": {{"minimum": {n}}}"#));
+    let members = list(3000, |n| format!(r#""a{n}": {{"minimum": {n}}}"#));
+    let holes = |value: &str| list(13, |hole| format!(r#""h{hole}": {value}"#));
+    let pigeon = |n| {
+        let others = holes(&format!(r#"{{"not": {{"const": {n}}}}}"#));
+        format!(r#"{{"not": {{"properties": {{{others}}}}}}}"#)
+    };
+    let scope = |n| {
+        let (level, next) = (n / 2, n / 2 * 2 + 2);
+        format!(
+            r#""d{n}": {{"$id": "d{n}", "$dynamicAnchor": "a{level}",
+                "prefixItems": [{{"$ref": "d{}"}}, {{"$ref": "d{}"}}]}}"#,
+            next % 2000,
+            (next + 1) % 2000
+        )
+    };
+    for schema in [
+        format!(r#"{{"patternProperties": {{{patterns}}}, "allOf": [{pairs}]}}"#),
+        format!(r#"{{"properties": {{{members}}}, "allOf": [{pairs}]}}"#),
+        format!(r#"{{"allOf": [{}]}}"#, list(14, pigeon)),
+        format!(r#"{{"$id": "x:/", "$ref": "d0", "$defs": {{{}}}}}"#, list(2000, scope)),
+    ] {
+        let error = within_megabytes(500, || refusal(&schema));
+        assert_eq!(error.kind(), ErrorKind::Limit, "{error}");
+    }
+}
+
 #[test]
 fn references_that_double_at_each_level_cost_their_text() {
     let level = |n| {

@@ -161,6 +161,90 @@ fn forty_dependencies() {
 }
 
 #[test]
+fn sixty_overlapping_objects_in_one_union() {
+    let branch = |n| {
+        format!(r#"{{"required": ["a{n}", "b{n}"], "properties": {{"b{n}": {{"type": "null"}}}}}}"#)
+    };
+    within_megabytes(64, || {
+        let grammar = compile(&format!(r#"{{"oneOf": [{}]}}"#, list(60, branch)));
+        assert_verdicts(
+            &grammar,
+            &[r#"{"a7":1,"b7":null,"a8":1}"#, r#"{"a59":1,"b59":null,"a0":1,"b0":1}"#],
+            &[r#"{"a7":1,"b8":null}"#, r#"{"a59":1,"b59":null,"a0":1,"b0":null}"#],
+        );
+        assert!(takes(&grammar, &sample(&grammar, 40)));
+    });
+}
+
+#[test]
+fn a_hundred_pairs_of_keys_that_exclude_each_other() {
+    let pair = |n| format!(r#"{{"not": {{"required": ["a", "b{n}"]}}}}"#);
+    let grammar =
+        within_megabytes(8, || compile(&format!(r#"{{"allOf": [{}]}}"#, list(100, pair))));
+    assert_verdicts(
+        &grammar,
+        &[r#"{"a":1,"b":1}"#, r#"{"b0":1,"b99":1}"#],
+        &[r#"{"a":1,"b0":1}"#, r#"{"b99":1,"a":1}"#],
+    );
+}
+
+#[test]
+fn four_hundred_conditions_on_one_tag() {
+    let condition = |n| {
+        format!(
+            r#"{{"if": {{"required": ["tag"], "properties": {{"tag": {{"const": "t{n}"}}}}}},
+                "then": {{"required": ["a{n}"]}}}}"#
+        )
+    };
+    let schema = format!(r#"{{"allOf": [{}]}}"#, list(400, condition));
+    assert_verdicts(
+        &within_megabytes(100, || compile(&schema)),
+        &["{}", r#"{"tag":"t400"}"#, r#"{"tag":"t399","a399":1}"#],
+        &[r#"{"tag":"t399","a39":1}"#],
+    );
+}
+
+#[test]
+fn twenty_dependent_schemas_that_narrow_one_tag() {
+    let dependency = |n| {
+        let tags = format!(r#"["all", "t{}"]"#, n % 3);
+        format!(
+            r#""a{n}": {{"properties": {{"tag": {{"enum": {tags}, "maxLength": {}}}}}}}"#,
+            n + 3
+        )
+    };
+    let dependencies = list(20, dependency);
+    let schema = format!(r#"{{"required": ["tag"], "dependentSchemas": {{{dependencies}}}}}"#);
+    assert_verdicts(
+        &within_megabytes(8, || compile(&schema)),
+        &[r#"{"tag":"t1","a1":1,"a19":1}"#, r#"{"tag":"all","a0":1,"a1":1}"#],
+        &[r#"{"tag":"t1","a1":1,"a2":1}"#],
+    );
+}
+
+#[test]
+fn as_many_negated_schemas_as_there_is_room_for_keys() {
+    let one_of_ten = |n| {
+        let keys = list(10, |key| format!(r#""k{n}_{key}": false"#));
+        format!(r#"{{"not": {{"properties": {{{keys}}}}}}}"#)
+    };
+    let schema =
+        |most| format!(r#"{{"maxProperties": {most}, "allOf": [{}]}}"#, list(12, one_of_ten));
+    assert_eq!(refusal(&schema(11)).kind(), ErrorKind::Unsatisfiable);
+    let mut matcher = after(&compile(&schema(12)), r#"{"k0_0":1,"k"#);
+    assert_eq!((matcher.check_bytes(b"0"), matcher.check_bytes(b"1")), (0, 1));
+}
+
+#[test]
+fn a_count_in_a_pattern_does_not_multiply_other_patterns() {
+    let word = |n| format!(r#"{{"pattern": "x{n}"}}"#);
+    let schema = format!(r#"{{"pattern": "^\\w{{1,2000}}$", "allOf": [{}]}}"#, list(8, word));
+    let text = |padding| format!(r#""x0x1x2x3x4x5x6x7{}""#, "_".repeat(padding));
+    let grammar = within_megabytes(16, || compile(&schema));
+    assert_verdicts(&grammar, &[&text(0), &text(1984)], &[&text(1985), r#""x0""#]);
+}
+
+#[test]
 fn a_pattern_whose_automaton_has_millions_of_states() {
     let text = |letter: &str, after| format!("\"bab{letter}{}\"", "b".repeat(after));
     within_megabytes(100, || {

@@ -64,10 +64,14 @@ impl Builder<'_, '_> {
     ) -> Result<Choices, Fault> {
         let mut choices: Choices = smallvec![Choice { node: value, marks: 0 }];
         for (bit, test) in tests.filter(|&(_, test)| test != ExprId::NEVER) {
-            let fits =
-                if test == ExprId::ANY { test } else { self.algebra.expr(Expr::Unordered(test)) };
-            let sides = [(fits, 1 << bit), (self.algebra.not(test), 0)];
+            let sides = [(self.algebra.unordered(test), 1 << bit), (self.algebra.not(test), 0)];
             for choice in std::mem::take(&mut choices) {
+                if let Expr::Not(excluded) = self.algebra[test]
+                    && self.algebra.exprs_apart(choice.node, excluded)?
+                {
+                    choices.push(Choice { marks: choice.marks | 1 << bit, ..choice });
+                    continue;
+                }
                 self.algebra.work.spend(200)?;
                 let mut parts = Choices::new();
                 for (side, mark) in sides {

@@ -13,6 +13,7 @@ use crate::algebra::{Algebra, ExprId, Fault, Kind, Shape, ShapeId};
 use crate::id::Span;
 use crate::language::StateId;
 use crate::options::Options;
+use crate::work::Work;
 
 const UNSETTLED: Node = Node {
     shapes: Span { start: 0, end: 0 },
@@ -141,7 +142,10 @@ impl Builder<'_, '_> {
                         .add(&mut smallvec::SmallVec::<[_; 16]>::from_slice(&texts), |text| text),
                 )
             }
-            Shape::Text(text) => Rule::Text(TextRule::new(text, self.algebra.work)?),
+            Shape::Text(_) | Shape::Except(..) => match self.algebra.as_text(shape)? {
+                Some(text) => Rule::Text(TextRule::new(text, self.algebra.work)?),
+                None => Rule::Unreached,
+            },
             Shape::Array(array) => Rule::Array(self.array(&array)?.into()),
             Shape::Object(object) => Rule::Object(self.object(&object)?.into()),
         };
@@ -165,8 +169,9 @@ impl Builder<'_, '_> {
                     let known = &mut self.costs[shape.index()];
                     if std::mem::replace(&mut rounds[shape.index()], round) != round {
                         let rule = &mut rules[shape.index()];
+                        *known = cost(rule, nodes, literals, *known, self.algebra.work).min(*known);
+                        // Spending afterwards also catches a search that was cut short.
                         self.algebra.work.spend(2 + rule.choices().count())?;
-                        *known = cost(rule, nodes, literals, *known).min(*known);
                     }
                     let node = &mut nodes.0[expr.index()];
                     if *known < node.cost {
@@ -205,10 +210,10 @@ impl Builder<'_, '_> {
     }
 }
 
-fn cost(rule: &mut Rule, nodes: &Nodes, literals: &Literals, known: Cost) -> Cost {
+fn cost(rule: &mut Rule, nodes: &Nodes, literals: &Literals, known: Cost, work: &mut Work) -> Cost {
     match rule {
-        Rule::Array(array) => array.settle(nodes, known),
-        Rule::Object(object) => object.settle(nodes, known),
+        Rule::Array(array) => array.settle(nodes, known, work),
+        Rule::Object(object) => object.settle(nodes, known, work),
         _ if known != NO_VALUE => known,
         Rule::Unreached => NO_VALUE,
         Rule::Word(Kind::False) => 5,

@@ -1,12 +1,13 @@
 //! Turns an object shape into its rule.
 
 use std::borrow::Cow;
+use std::rc::Rc;
 
 use smallvec::SmallVec;
 
 use super::Builder;
 use crate::algebra::{
-    Class, ExprId, Fault, Kind, Listing, Member, Need, ObjectShape, Shape, ShapeId,
+    Class, ExprId, Fault, Kind, Listing, MAX_DUTIES, Member, Need, ObjectShape, ShapeId,
 };
 use crate::id::Span;
 use crate::language::StateId;
@@ -32,7 +33,7 @@ struct Named<'a> {
 
 impl<'a> Builder<'_, 'a> {
     pub(super) fn object(&mut self, object: &ObjectShape<'a>) -> Result<ObjectRule, Fault> {
-        if object.duties.len() > 32 {
+        if object.duties.len() > MAX_DUTIES {
             let reason = "too many overlapping branches must be told apart; give each a required \
                 `const` tag, or use `anyOf`";
             return Err(Fault::Unsupported { keyword: "oneOf not if", reason });
@@ -42,7 +43,9 @@ impl<'a> Builder<'_, 'a> {
             .iter()
             .map(|&member| Named { name: member.name.into(), member })
             .collect();
-        let classes = self.key_classes(object, &mut named)?;
+        let duties: Vec<_> = object.duties.iter().map(|&duty| self.algebra.duty(duty)).collect();
+        let may_serve = duties.iter().any(|duty| duty.judges_unnamed());
+        let classes = self.key_classes(object, may_serve, &mut named)?;
         self.algebra
             .work
             .spend(50 + named.iter().map(|key| 20 + key.name.len() / 4).sum::<usize>())?;
@@ -50,7 +53,7 @@ impl<'a> Builder<'_, 'a> {
         let mut slots = Vec::with_capacity(named.len() + classes.len());
         for Named { name, member } in &named {
             let choices =
-                self.choices(object, member.value, |this, duty| Ok(this.value_of(duty, name)))?;
+                self.choices(&duties, member.value, |this, duty| Ok(this.value_of(duty, name)))?;
             let key_cost = name.len() as Cost + 4;
             slots.push(Slot {
                 choices,
@@ -62,7 +65,7 @@ impl<'a> Builder<'_, 'a> {
         }
         for (class, _) in &classes {
             let choices =
-                self.choices(object, class.value, |this, duty| this.value_of_class(duty, class))?;
+                self.choices(&duties, class.value, |this, duty| this.value_of_class(duty, class))?;
             let key_cost =
                 self.program.text(class.keys).to_finish(StateId::START, 0).unwrap_or(0) + 5;
             slots.push(Slot {
@@ -84,7 +87,7 @@ impl<'a> Builder<'_, 'a> {
         let takes_any_key = object.is_open
             && classes.len() > 1
             && classes.len() == object.classes.len()
-            && object.duties.is_empty();
+            && !may_serve;
         if takes_any_key {
             self.add_rule(ShapeId::whole(Kind::String))?;
         }
@@ -103,6 +106,7 @@ impl<'a> Builder<'_, 'a> {
                 .map(|&(first, second)| (slot_of(first), slot_of(second)))
                 .collect(),
             duties: (1 << object.duties.len()) - 1,
+            absences: absences(&named, &duties),
             most_unlisted: u64::MAX,
             spare: 0,
             entries: Vec::new(),
@@ -133,9 +137,11 @@ impl<'a> Builder<'_, 'a> {
     }
 
     /// The classes that hold a key which is not named, each with the number of such keys.
+    /// `may_serve` says whether one of those can meet a duty.
     fn key_classes(
         &mut self,
         object: &ObjectShape<'a>,
+        may_serve: bool,
         named: &mut Vec<Named<'a>>,
     ) -> Result<SmallVec<[(Class, u64); 1]>, Fault> {
         let mut classes = SmallVec::new();
@@ -147,10 +153,10 @@ impl<'a> Builder<'_, 'a> {
                 size -= object
                     .members
                     .iter()
-                    .filter(|member| self.algebra[class.keys].holds(member.name))
+                    .filter(|member| self.algebra.holds(class.keys, member.name))
                     .count() as u64;
             }
-            if size == 0 || size >= AMPLE_CLASS || size > FEW_KEYS && object.duties.is_empty() {
+            if size == 0 || size >= AMPLE_CLASS || size > FEW_KEYS && !may_serve {
                 classes.extend((size > 0).then_some((class, size)));
                 continue;
             }
@@ -179,23 +185,21 @@ impl<'a> Builder<'_, 'a> {
     /// Splits `value` by which duties it serves. `allowed` says what a duty's shape allows there.
     fn choices(
         &mut self,
-        object: &ObjectShape<'a>,
+        duties: &[Rc<ObjectShape<'a>>],
         value: ExprId,
         allowed: impl Fn(&mut Self, &ObjectShape<'a>) -> Result<ExprId, Fault>,
     ) -> Result<Choices, Fault> {
         let mut tests = SmallVec::<[_; 4]>::new();
-        for (bit, &duty) in (0..).zip(&object.duties) {
-            let Shape::Object(duty) = self.algebra[duty].clone() else {
-                unreachable!("a duty is an object shape")
-            };
-            let allowed = allowed(self, &duty)?;
+        self.algebra.work.spend(8 * duties.len())?;
+        for (bit, duty) in (0..).zip(duties) {
+            let allowed = allowed(self, duty)?;
             tests.push((bit, self.algebra.not(allowed)));
         }
         self.split(value, tests.into_iter(), 0)
     }
 
     fn value_of(&self, object: &ObjectShape<'a>, name: &str) -> ExprId {
-        let class = || object.classes.iter().find(|class| self.algebra[class.keys].holds(name));
+        let class = || object.classes.iter().find(|class| self.algebra.holds(class.keys, name));
         object
             .position(name)
             .map(|at| object.members[at].value)
@@ -211,6 +215,18 @@ impl<'a> Builder<'_, 'a> {
         }
         Ok(ExprId::NEVER)
     }
+}
+
+/// The optional keys that some of `duties` need, each with the marks of those.
+fn absences(named: &[Named], duties: &[Rc<ObjectShape>]) -> Vec<(u32, u64)> {
+    let marks = |Named { name, member }: &Named| {
+        let needs = |duty: &ObjectShape| {
+            !member.need.is_owed()
+                && duty.position(name).is_some_and(|at| duty.members[at].need.is_owed())
+        };
+        (0..).zip(duties).fold(0, |marks, (bit, duty)| marks | u64::from(needs(duty)) << bit)
+    };
+    (0..).zip(named.iter().map(marks)).filter(|&(_, marks)| marks != 0).collect()
 }
 
 /// Forgets a minimum that the required keys meet, and refuses one whose search could take long.
@@ -232,7 +248,9 @@ fn check_minimum(rule: &mut ObjectRule) -> Result<(), Fault> {
 /// Forbids the keys that the schema neither speaks of nor needs.
 fn forbid_unasked(rule: &mut ObjectRule, mut wanted: Vec<bool>) {
     rule.implications.iter().for_each(|&(_, implied)| wanted[implied as usize] = true);
-    let (mut supply, mut served) = (0, 0);
+    let is_implied = |slot| rule.implications.iter().any(|&(_, implied)| implied == slot);
+    let may_lack = rule.absences.iter().filter(|&&(slot, _)| !is_implied(slot));
+    let (mut supply, mut served) = (0, may_lack.fold(0, |served, (_, marks)| served | marks));
     for (index, (slot, wanted)) in rule.slots.iter().zip(&mut wanted).enumerate() {
         *wanted |= slot.need.is_owed();
         for choice in slot.choices.iter().filter(|choice| *wanted && choice.node != ExprId::NEVER) {

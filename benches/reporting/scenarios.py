@@ -32,14 +32,19 @@ def readers_of(text: str) -> tuple[str, ...]:
     return (LLGUIDANCE,) if text in ("compact", "indented") else (LLGUIDANCE, GLRMASK)
 
 
+def every(text: str) -> tuple[int, int]:
+    """Few schemas have prose, and the peers stop most walks, so those start from more schemas."""
+    return (10, 100) if text in ("non-english", "walks") else (30, 200)
+
+
 def scenarios(corpus: Path, tokenizers: Path, *, quick: bool) -> dict[str, Scenario]:
     """Every scenario by name. GLRMask and XGrammar compile slowly, and so set the sample sizes."""
-    seconds = 4 if quick else 60
+    seconds = 4 if quick else 10
 
     def sample(
-        every: tuple[int, int], peers: tuple[str, ...], *more: str, tokenizer: str = "llama3"
+        strides: tuple[int, int], peers: tuple[str, ...], *more: str, tokenizer: str = "llama3"
     ) -> Scenario:
-        source = [str(corpus), "--every", str(every[quick])]
+        source = [str(corpus), "--every", str(strides[quick])]
         arguments = [*source, "--tokenizer", str(tokenizers / f"{tokenizer}.json"), *more]
         return Scenario(arguments, peers, seconds)
 
@@ -49,14 +54,14 @@ def scenarios(corpus: Path, tokenizers: Path, *, quick: bool) -> dict[str, Scena
         "whole": sample((1, 1), ()),
         "any-order": sample((1, 1), (), "--any-order"),
         "corpus": sample((1, 10), (LLGUIDANCE, GLRMASK)),
-        "all-four": sample((5, 100), PEERS),
+        "all-four": sample((40, 100), PEERS),
         "warmed": sample((1, 10), (), "--warm"),
         "jumps": sample((1, 20), (), "--speculation"),
-        "flushed": sample((20, 200), (LLGUIDANCE, GLRMASK), "--flush-every", "7"),
-        "speculation": sample((10, 300), (LLGUIDANCE, XGRAMMAR), "--speculation"),
+        "flushed": sample((100, 200), (LLGUIDANCE, GLRMASK), "--flush-every", "7"),
+        "speculation": sample((60, 300), (LLGUIDANCE, XGRAMMAR), "--speculation"),
         "features": Scenario(features, (LLGUIDANCE, XGRAMMAR), seconds),
         **{
-            name: sample((10, 200), readers_of(text), "--text", text, tokenizer=tokenizer)
+            name: sample(every(text), readers_of(text), "--text", text, tokenizer=tokenizer)
             for name, (_, tokenizer, text) in INPUTS.items()
         },
     }

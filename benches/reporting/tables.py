@@ -16,7 +16,8 @@ FEATURES = {
     "tools-100": "100 tools",
     "tools-1000": "1,000 tools",
     "regex": "regex",
-    "choice": "choice of 200",
+    "choice": "choice of 200, first output",
+    "choices": "choice of 200, ten outputs",
 }
 OPERATIONS = {
     "fork": "fork",

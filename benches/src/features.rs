@@ -43,40 +43,46 @@ pub fn arguments(n: usize) -> String {
     )
 }
 
-/// Every case, each with one valid output.
+/// Every case, with valid outputs.
 pub fn cases(vocabulary: &Vocabulary) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     for (n, (pattern, example)) in PATTERNS.into_iter().enumerate() {
         let thought = format!("{}</think>{}", THOUGHT.repeat(3), arguments(n));
         let variants = [
-            ("reasoning", (Constraint::Reasoning(parameters(n)), thought)),
+            ("reasoning", (Constraint::Reasoning(parameters(n)), vec![thought])),
             ("tools-10", tool_calls(10, n)),
             ("tools-100", tool_calls(100, n)),
             ("tools-1000", tool_calls(1000, n)),
-            ("regex", (Constraint::Regex(pattern.to_owned()), example.to_owned())),
-            ("choice", choice(n)),
+            ("regex", (Constraint::Regex(pattern.to_owned()), vec![example.to_owned()])),
+            ("choice", choice(n, 1)),
+            ("choices", choice(VARIANTS + n, 10)),
         ];
-        for (feature, (constraint, text)) in variants {
-            let instances = vec![Instance { valid: true, tokens: encode(vocabulary, &text)? }];
+        for (feature, (constraint, texts)) in variants {
+            let instance = |text| Ok(Instance { valid: true, tokens: encode(vocabulary, text)? });
+            let instances =
+                texts.iter().map(String::as_str).map(instance).collect::<Result<_>>()?;
             cases.push(Case { name: format!("{feature}/{n}"), constraint, instances });
         }
     }
     Ok(cases)
 }
 
-fn tool_calls(count: usize, variant: usize) -> (Constraint, String) {
+fn tool_calls(count: usize, variant: usize) -> (Constraint, Vec<String>) {
     let ids = count * (variant + 1)..count * (variant + 2);
     let called = ids.start + count / 2;
     let tools = ids.map(|n| Tool { name: format!("book_table_{n}"), parameters: parameters(n) });
     let call = format!(r#"{{"name": "book_table_{called}", "arguments": {}}}"#, arguments(called));
-    (Constraint::Tools(tools.collect()), format!("{THOUGHT}<tool_call>\n{call}\n</tool_call>"))
+    (
+        Constraint::Tools(tools.collect()),
+        vec![format!("{THOUGHT}<tool_call>\n{call}\n</tool_call>")],
+    )
 }
 
-/// Two hundred labels that share prefixes, as those of a taxonomy do.
-fn choice(variant: usize) -> (Constraint, String) {
+/// Two hundred labels that share prefixes, as those of a taxonomy do, and some different outputs.
+fn choice(variant: usize, outputs: usize) -> (Constraint, Vec<String>) {
     let words: Vec<_> = THOUGHT.split(' ').filter(|w| w.chars().all(char::is_lowercase)).collect();
     let word = |index: usize| words[(index + variant) % words.len()];
     let labels: Vec<_> = (0..200).map(|n| format!("{} {} {n}", word(n / 20), word(n))).collect();
-    let chosen = labels[labels.len() / 2].clone();
+    let chosen = (0..outputs).map(|n| labels[(100 + 37 * n) % labels.len()].clone()).collect();
     (Constraint::Choice(labels), chosen)
 }

@@ -6,12 +6,16 @@
 use std::sync::Arc;
 
 use maskloom_schema::language::StateId;
-use maskloom_schema::machine::{ByteSet, Partial, Spelling, TriggerState};
-use maskloom_schema::{Bounds, Whitespace};
+use maskloom_schema::machine::{ByteSet, Partial, Spelling, TriggerState, Waypoint};
+use maskloom_schema::{Bounds, Span, Whitespace};
 use quick_cache::Weighter;
 
 use crate::index::symbols::{Range, Symbols};
 use crate::pattern::{Family, Letters, Run};
+use crate::row;
+
+/// From this many tokens on, a row is quicker to add than a list.
+pub(crate) const DENSE: usize = 800;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
@@ -36,6 +40,10 @@ pub(crate) enum Key {
     Family(Family),
     /// A family and the tokens that leave it, sorted by a run. No text holds a `foreign` symbol.
     Run { family: Family, run: Run, foreign: Symbols, spelling: Spelling },
+    /// The tokens that go on with some of a list's literals.
+    Literals { list: u64, left: Span, depth: u32 },
+    /// The whole mask of a position.
+    Waypoint(Waypoint),
     /// The tokens that hold one of these bytes after their first.
     Holding(ByteSet),
     /// The tokenizer's tokens for a text that follows a token.
@@ -69,6 +77,29 @@ pub(crate) struct Entry {
     /// set.
     pub(crate) closings: Box<[u32]>,
     pub(crate) letters: Option<Arc<Letters>>,
+}
+
+impl Entry {
+    /// Just these tokens, as a row of `words` words if they are many.
+    pub(crate) fn of_tokens(tokens: &[u32], words: usize) -> Self {
+        match tokens.len() {
+            ..DENSE => Self { tokens: tokens.into(), ..Self::default() },
+            _ => Self::of_layer(row::from_tokens(words, tokens.iter().copied())),
+        }
+    }
+
+    /// Just the tokens of a row, as a list if they are few.
+    pub(crate) fn of_row(row: &[u32]) -> Self {
+        let mut tokens = Vec::new();
+        match row::list(row, DENSE, &mut tokens) {
+            true => Self { tokens: tokens.into(), ..Self::default() },
+            false => Self::of_layer(row.into()),
+        }
+    }
+
+    fn of_layer(row: Box<[u32]>) -> Self {
+        Self { layers: [Layer::whole(row)].into(), ..Self::default() }
+    }
 }
 
 #[derive(Clone)]
@@ -108,16 +139,22 @@ impl Cache {
     /// Two threads that miss at once both make the entry, so neither waits for the other.
     #[inline]
     pub(crate) fn get(&self, key: Key, make: impl FnOnce() -> Entry) -> Arc<Entry> {
-        self.0.get(&key).unwrap_or_else(|| {
-            let entry = Arc::new(make());
-            self.0.insert(key, entry.clone());
-            entry
-        })
+        self.find(&key).unwrap_or_else(|| self.insert(key, make()))
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, key: &Key) -> Option<Arc<Entry>> {
+        self.0.get(key)
+    }
+
+    pub(crate) fn insert(&self, key: Key, entry: Entry) -> Arc<Entry> {
+        let entry = Arc::new(entry);
+        self.0.insert(key, entry.clone());
+        entry
     }
 
     /// As [`Self::get`] for an entry that is one row.
     pub(crate) fn row(&self, key: Key, make: impl FnOnce() -> Box<[u32]>) -> Arc<[u32]> {
-        let make = || Entry { layers: [Layer::whole(make())].into(), ..Entry::default() };
-        self.get(key, make).layers[0].row.clone()
+        self.get(key, || Entry::of_layer(make())).layers[0].row.clone()
     }
 }

@@ -1,5 +1,7 @@
 //! Typed indices into arenas.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 /// Declares a 32-bit index type.
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -63,4 +65,10 @@ impl Span {
     pub fn is_empty(self) -> bool {
         self.start == self.end
     }
+}
+
+/// A number that this process has not given out before, for caches to be keyed by.
+pub(crate) fn unique() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }

@@ -4,11 +4,11 @@
 
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use quick_cache::{Weighter, sync::Cache};
 
+use crate::id::unique;
 use crate::language::{ClassId, Language, PatternError, StateId};
 use crate::work::{Exhausted, Work};
 
@@ -33,10 +33,8 @@ struct Survey {
 
 impl Pattern {
     pub(crate) fn new(language: impl Into<Arc<Language>>) -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        let id = NEXT.fetch_add(1, Ordering::Relaxed);
         Self(Arc::new(Shared {
-            id,
+            id: unique(),
             language: language.into(),
             endless: OnceLock::new(),
             survey: OnceLock::new(),

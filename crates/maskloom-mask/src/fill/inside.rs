@@ -1,13 +1,12 @@
-//! Masks inside strings: a stored row or list for text, and a joint walk of two tries for literals.
+//! Masks inside strings: each reading adds a stored row or list, or the tokens along its literals.
 
+use maskloom_schema::TextRule;
 use maskloom_schema::language::StateId;
-use maskloom_schema::machine::{Cursor, Known, Partial, Reading, Spelling};
-use maskloom_schema::{Span, TextRule};
+use maskloom_schema::machine::{Known, Partial, Reading, Spelling};
 
 use super::outside::{Every, Selection};
-use super::{Filler, Scratch};
-use crate::index::syntax::{Lexicon, Path, Syntax};
-use crate::index::trie::{Forest, NodeId};
+use super::{Filler, along_marked};
+use crate::index::syntax::Path;
 use crate::pattern::Place;
 use crate::row;
 
@@ -15,11 +14,6 @@ impl<'a> Filler<'a, '_> {
     /// Adds the tokens of a lexicon, whose rests begin where the cursor stands.
     pub(super) fn inside(&mut self, id: u16) {
         let lexicon = &self.syntax.lexicons[usize::from(id)];
-        let (forest, root) = if id == 0 {
-            (&self.index.forest, self.index.all)
-        } else {
-            (&self.syntax.forest, lexicon.trie)
-        };
         // With one text that takes any content and no literal that ends here, all closers are
         // alike.
         let (mut texts, mut ends_literal, mut is_open) = (0, false, false);
@@ -46,54 +40,17 @@ impl<'a> Filler<'a, '_> {
                     self.patterned_text(reading, rule, state, id, is_open)
                 }
                 Reading::Literals(left) => {
-                    let Self { cursor, scratch, syntax, .. } = self;
                     if !is_open {
-                        let mut allow = |tokens: &[u32], _| {
-                            tokens.iter().for_each(|&token| scratch.allowed.push(token))
-                        };
-                        along_literals(
-                            cursor,
-                            forest,
-                            root,
-                            left,
-                            depth,
-                            &|left| cursor.allows_some(reading, left),
-                            &mut allow,
-                        );
+                        self.literals(reading, left, id);
                     }
-                    // What closes a literal is few enough to try.
-                    if literals.have_ending(left, &lexicon.closing_ends) {
-                        let mut doubt = |closings: &[u32], is_whole| {
-                            scratch.doubt_closings(
-                                syntax,
-                                lexicon,
-                                if is_whole { closings } else { &[] },
-                            )
-                        };
-                        along_literals(
-                            cursor,
-                            &syntax.forest,
-                            lexicon.closing_trie,
-                            left,
-                            depth,
-                            &|_| true,
-                            &mut doubt,
-                        );
-                    }
+                    self.doubt_literal_closings(left, lexicon);
                 }
             }
         }
         if self.cursor.is_compared() && (texts > 0 || self.cursor.has_rivals()) {
-            let Self { cursor, scratch, syntax, .. } = self;
-            along_known(
-                cursor,
-                &syntax.forest,
-                lexicon.closing_trie,
-                cursor.known(),
-                &mut |closings| scratch.doubt_closings(syntax, lexicon, closings),
-            );
+            self.doubt_known_closings(lexicon);
             if self.cursor.may_corner(lexicon.longest) {
-                self.doubt_corners(forest, root);
+                self.doubt_corners(id);
             }
         }
         if must_close_at_once && !lexicon.at_once.is_empty() {
@@ -230,15 +187,6 @@ impl<'a> Filler<'a, '_> {
         }
     }
 
-    /// Doubts the tokens that follow a literal or something that has come, where that may be a dead
-    /// end.
-    #[cold]
-    fn doubt_corners(&mut self, forest: &Forest, root: NodeId) {
-        along_marked(&self.cursor, forest, root, &mut |tokens| {
-            self.scratch.doubtful.extend_from_slice(tokens)
-        });
-    }
-
     /// Adds the tokens that go on from the middle of a character or an escape.
     pub(super) fn inside_character(&mut self, partial: Partial) {
         let (forest, root) = (&self.index.forest, self.index.all);
@@ -250,7 +198,9 @@ impl<'a> Filler<'a, '_> {
                 self.scratch.doubtful.extend_from_slice(&entry.doubtful);
             }
         }
-        self.doubt_corners(forest, root);
+        along_marked(&self.cursor, forest, root, &mut |tokens| {
+            self.scratch.doubtful.extend_from_slice(tokens)
+        });
         for reading in 0..self.cursor.reading_count() {
             if let Reading::Literals(left) = self.cursor.reading(reading) {
                 let rests = left.range().map(|literal| {
@@ -260,92 +210,6 @@ impl<'a> Filler<'a, '_> {
                     self.scratch.doubtful.extend_from_slice(forest.subtree(closed))
                 });
             }
-        }
-    }
-}
-
-impl Scratch {
-    fn doubt_closings(&mut self, syntax: &Syntax, lexicon: &Lexicon, closings: &[u32]) {
-        for &closing in closings {
-            self.doubtful.extend_from_slice(
-                &syntax.others[lexicon.closings[closing as usize].tokens.range()],
-            );
-        }
-    }
-}
-
-/// Calls `visit` with the values of each key below `node` that some of the literals `left` go on
-/// with, short of their closing quote, and with whether one of them closes there.
-fn along_literals(
-    cursor: &Cursor,
-    forest: &Forest,
-    mut node: NodeId,
-    left: Span,
-    depth: u32,
-    is_wanted: &impl Fn(Span) -> bool,
-    visit: &mut impl FnMut(&[u32], bool),
-) {
-    let literals = cursor.program().literals();
-    if left.len() == 1 {
-        let spelling = &literals.get(left.start as usize)[depth as usize..];
-        if is_wanted(left) {
-            for (at, &byte) in spelling[..spelling.len() - 1].iter().enumerate() {
-                let Some(child) = forest.child(node, byte) else { return };
-                visit(forest.values(child), at + 2 == spelling.len());
-                node = child;
-            }
-        }
-        return;
-    }
-    for (byte, branch) in literals.branches(left, depth) {
-        let is_closed =
-            byte == b'"' && literals.get(branch.start as usize).len() == depth as usize + 1;
-        if !is_closed
-            && is_wanted(branch)
-            && let Some(child) = forest.child(node, byte)
-        {
-            visit(forest.values(child), literals.can_close(branch, depth + 1));
-            along_literals(cursor, forest, child, branch, depth + 1, is_wanted, visit);
-        }
-    }
-}
-
-/// Calls `visit` with the values of each key below `node` that something used goes on with.
-fn along_known(
-    cursor: &Cursor,
-    forest: &Forest,
-    node: NodeId,
-    known: Known,
-    visit: &mut impl FnMut(&[u32]),
-) {
-    cursor.known_branches(known, |byte, next| {
-        if let Some(child) = forest.child(node, byte) {
-            visit(forest.values(child));
-            along_known(cursor, forest, child, next, visit);
-        }
-    });
-}
-
-/// Calls `visit` with the tokens after which the open string is still on its way to a literal or to
-/// something used.
-pub(crate) fn along_marked(
-    cursor: &Cursor,
-    forest: &Forest,
-    root: NodeId,
-    visit: &mut impl FnMut(&[u32]),
-) {
-    along_known(cursor, forest, root, cursor.known(), visit);
-    for reading in 0..cursor.reading_count() {
-        if let Reading::Literals(left) = cursor.reading(reading) {
-            along_literals(
-                cursor,
-                forest,
-                root,
-                left,
-                cursor.depth(),
-                &|_| true,
-                &mut |tokens, _| visit(tokens),
-            );
         }
     }
 }

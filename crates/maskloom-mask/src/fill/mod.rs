@@ -4,23 +4,19 @@
 //! common; whatever they cannot settle they call *doubtful*, and that is tried on the machine.
 
 mod inside;
+mod literals;
+mod outline;
 mod outside;
 mod text;
 
-use std::sync::Arc;
-
 use maskloom_schema::Span;
-use maskloom_schema::machine::{
-    Automaton, Branch, ByteSet, Cursor, Machine, Partial, Spelling, Spot,
-};
+use maskloom_schema::machine::{Automaton, Branch, Cursor, Machine, Partial, Spot};
 
-use crate::cache::{Entry, Key};
+use crate::index::Index;
 use crate::index::syntax::Syntax;
 use crate::index::trie::NodeId;
-use crate::index::{Index, texts};
-use crate::pattern::Place;
 use crate::row::{self, Canvas};
-pub(crate) use inside::along_marked;
+pub(crate) use literals::along_marked;
 
 /// Up to this many doubtful tokens, trying one twice costs less than looking for it.
 const FEW_DOUBTS: usize = 32;
@@ -97,20 +93,37 @@ impl Index {
                 filler.scratch.clear();
                 filler.fill();
             }
+            self.settle(automaton, machine, scratch, canvas.row());
         } else {
             scratch.clear();
-            self.add_branches(automaton, machine, &mut canvas, scratch);
+            self.fill_branches(automaton, machine, &mut canvas, scratch);
         }
-        let row = canvas.row();
+    }
+
+    /// Adds the scratch's allowed tokens to `row`, and tries its doubtful ones.
+    #[inline]
+    fn settle(
+        &self,
+        automaton: &Automaton,
+        machine: &mut Machine,
+        scratch: &mut Scratch,
+        row: &mut [u32],
+    ) {
         row::set_all(row, &scratch.allowed);
         // Many readings doubt the same tokens, and each try runs them all.
         if scratch.doubtful.len() > FEW_DOUBTS {
             scratch.doubtful.sort_unstable();
             scratch.doubtful.dedup();
         }
-        for &token in &scratch.doubtful {
-            row::put(row, token, machine.allows(automaton, self.text(token)));
-        }
+        let Scratch { allowed, doubtful, string } = scratch;
+        doubtful.retain(|&token| {
+            let (was_set, is_allowed) =
+                (row::has(row, token), machine.allows(automaton, self.text(token)));
+            row::put(row, token, is_allowed);
+            // The verdict holds for the rest of a free string.
+            allowed.extend((is_allowed && string.is_some()).then_some(token));
+            string.is_none() || was_set && !is_allowed
+        });
     }
 
     #[inline]
@@ -123,82 +136,6 @@ impl Index {
     ) -> Filler<'a, 'r> {
         let syntax = self.syntax(cursor.program().whitespace());
         Filler { index: self, syntax, cursor, canvas, scratch, blind_to: 0, has_sequel }
-    }
-
-    #[inline(never)]
-    fn add_branches(
-        &self,
-        automaton: &Automaton,
-        machine: &mut Machine,
-        canvas: &mut Canvas,
-        scratch: &mut Scratch,
-    ) {
-        if let Some(stoppers) = self.text_stoppers(automaton, machine) {
-            canvas.add(&self.text_row);
-            return scratch.doubtful.extend_from_slice(&stoppers.tokens);
-        }
-        let mut narrow = smallvec::SmallVec::<[usize; 16]>::new();
-        for branch in 0..machine.branch_count() {
-            match machine.branch(automaton, branch) {
-                Branch::Json(cursor, has_sequel) if !is_narrow(&cursor, has_sequel) => {
-                    self.filler(cursor, has_sequel, canvas, scratch).fill()
-                }
-                Branch::Regex(rule, state, partial, has_sequel) => {
-                    let place = Place {
-                        rule,
-                        state,
-                        partial,
-                        chars: 0,
-                        spelling: Spelling::Raw,
-                        lexicon: None,
-                    };
-                    match *self.add_pattern(&place, canvas).layers {
-                        _ if !has_sequel => {}
-                        [] => narrow.push(branch),
-                        _ => {
-                            let (crossing, row) = (
-                                self.holding(machine.sequel_bytes(automaton, branch)),
-                                canvas.row(),
-                            );
-                            scratch.doubtful.extend(
-                                crossing.tokens.iter().filter(|&&token| !row::has(row, token)),
-                            );
-                        }
-                    }
-                }
-                Branch::End => {}
-                _ => narrow.push(branch),
-            }
-        }
-        if !narrow.is_empty() {
-            let here = machine.save();
-            machine.keep_branches(automaton, |branch| narrow.binary_search(&branch).is_ok());
-            self.walk(automaton, machine, self.all, canvas.row());
-            machine.restore(&here);
-        }
-    }
-
-    /// The tokens that hold one of `bytes` after their first.
-    fn holding(&self, bytes: ByteSet) -> Arc<Entry> {
-        self.cache.get(Key::Holding(bytes), || {
-            let found = texts(self.vocabulary())
-                .filter(|(_, text)| text[1..].iter().any(|&byte| bytes.contains(byte)));
-            Entry { tokens: found.map(|(token, _)| token).collect(), ..Entry::default() }
-        })
-    }
-
-    /// Allows the tokens below `node` by running the machine along the trie.
-    fn walk(&self, automaton: &Automaton, machine: &mut Machine, node: NodeId, row: &mut [u32]) {
-        let (bytes, here) = (machine.next_bytes(automaton), machine.save());
-        self.forest.for_children_in(node, bytes, |byte, child| {
-            if machine.push(automaton, &[byte]) {
-                row::set_all(row, self.forest.values(child));
-                if self.forest.children(child).len() > 0 {
-                    self.walk(automaton, machine, child, row);
-                }
-            }
-            machine.restore(&here);
-        });
     }
 
     /// Whether some token that the machine allows starts with `prefix`, which it has just read, and

@@ -13,7 +13,7 @@ use maskloom_schema::language::StateId;
 use maskloom_schema::machine::{ByteSet, Partial, Spelling};
 use maskloom_schema::{Bounds, TextRule, Whitespace};
 
-use crate::cache::{Entry, Key, Layer};
+use crate::cache::{DENSE, Entry, Key, Layer};
 use crate::index::Index;
 use crate::row::{self, Canvas};
 pub(crate) use classes::Family;
@@ -22,8 +22,6 @@ use reader::Reader;
 pub(crate) use run::Run;
 use walk::Walk;
 
-/// From this many tokens on, a row is quicker to add than a list.
-const DENSE: usize = 800;
 /// The most tokens near a length limit that are checked one by one rather than cached.
 const FEW_BORDERLINE: usize = 100;
 

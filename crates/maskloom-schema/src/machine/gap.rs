@@ -3,7 +3,7 @@
 use crate::options::Whitespace;
 
 /// How far a gap has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Gap {
     /// Nothing yet: a space or a line feed may come.
     Fresh,

@@ -8,6 +8,7 @@ mod gap;
 mod store;
 mod strand;
 mod used;
+mod waypoint;
 
 use std::sync::OnceLock;
 
@@ -24,6 +25,7 @@ use store::{Marks, Store};
 pub use strand::TriggerState;
 use strand::{Strand, Weave};
 pub use used::Known;
+pub use waypoint::Waypoint;
 
 /// What a [`Machine`] runs. It never changes, so any number of machines may share it.
 #[derive(Debug)]
@@ -132,19 +134,8 @@ impl Machine {
     }
 
     fn weave(&mut self, automaton: &Automaton, bytes: &[u8], literal_only: bool) -> bool {
-        let Run::Outline(mut weave, mut strands) = self.run(automaton) else { return false };
-        let from = weave.store.strands.len();
-        for &byte in bytes {
-            strands = weave.step(strands, byte, literal_only);
-            if strands.is_empty() {
-                return false;
-            }
-        }
-        // No checkpoint names the sets between the bytes, so only the last one is kept.
-        if strands.start as usize > from {
-            weave.store.strands.drain(from..strands.start as usize);
-            strands = Span::new(from, from + strands.len());
-        }
+        let Run::Outline(mut weave, strands) = self.run(automaton) else { return false };
+        let strands = weave.read(strands, bytes, literal_only);
         let is_live = weave.is_live(strands);
         self.position = Position::Strands(strands);
         is_live

@@ -70,8 +70,43 @@ impl<'a> Weave<'a> {
         Some(Cursor { program, store: self.store, state })
     }
 
-    /// The strands after `byte`. With `literal_only`, pieces may not read it.
-    pub(super) fn step(&mut self, strands: Span, byte: u8, literal_only: bool) -> Span {
+    /// The strands after `bytes`. With `literal_only`, pieces may not read them.
+    pub(super) fn read(&mut self, mut strands: Span, bytes: &[u8], literal_only: bool) -> Span {
+        if !literal_only && let Some(after) = self.read_within_json(strands, bytes) {
+            return after;
+        }
+        let from = self.store.strands.len();
+        for &byte in bytes {
+            strands = self.step(strands, byte, literal_only);
+            if strands.is_empty() {
+                return strands;
+            }
+        }
+        // No checkpoint names the sets between the bytes, so only the last one is kept.
+        if strands.start as usize > from {
+            self.store.strands.drain(from..strands.start as usize);
+            strands = Span::new(from, from + strands.len());
+        }
+        strands
+    }
+
+    /// As [`Self::read`], if the one strand is in a JSON container that the bytes do not close.
+    #[inline]
+    fn read_within_json(&mut self, strands: Span, bytes: &[u8]) -> Option<Span> {
+        let [strand @ Strand::Json(node, _)] = self.store.strands[strands.range()] else {
+            return None;
+        };
+        let mut cursor = self.cursor(strand).filter(|cursor| cursor.nesting() > 0)?;
+        let (here, is_read) = (cursor.save(), cursor.read(bytes));
+        if cursor.state.is_done() {
+            cursor.restore(&here);
+            return None;
+        }
+        let after = is_read.then_some(Strand::Json(node, cursor.state));
+        Some(Span::append(&mut self.store.strands, after))
+    }
+
+    fn step(&mut self, strands: Span, byte: u8, literal_only: bool) -> Span {
         let (outline, from) = (self.outline, self.store.strands.len());
         let mut reached = SmallVec::new();
         for index in strands.range() {

@@ -12,6 +12,7 @@ use super::{Format, Node, NodeId, Outline, Piece, Step, Triggers};
 use crate::algebra::{Bounds, TextShape};
 use crate::compile::Compilation;
 use crate::error::{ErrorKind, SchemaError};
+use crate::id::unique;
 use crate::language::StateId;
 use crate::program::TextRule;
 use crate::read::pattern_error_kind;
@@ -221,8 +222,16 @@ impl Outline {
             .position(|node| node.piece.is_some())
             .filter(|_| opens_with_text)
             .map(NodeId::new);
-        let mut outline =
-            Self { nodes, end, pieces, markers, farthest: 0, most_pieces: 0, first_text };
+        let mut outline = Self {
+            id: unique(),
+            nodes,
+            end,
+            pieces,
+            markers,
+            farthest: 0,
+            most_pieces: 0,
+            first_text,
+        };
         outline.find_ways_to_end();
         outline
     }

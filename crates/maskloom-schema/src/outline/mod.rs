@@ -22,6 +22,8 @@ id! {
 /// A compiled [`Format`]. It starts at its first node.
 #[derive(Debug)]
 pub struct Outline {
+    /// No other outline of this process has the same.
+    pub(crate) id: u64,
     pub(crate) nodes: Vec<Node>,
     pub(crate) end: NodeId,
     pub(crate) pieces: Vec<Piece>,

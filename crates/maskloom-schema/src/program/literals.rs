@@ -6,12 +6,13 @@
 
 use std::cmp::Ordering;
 
-use crate::id::Span;
+use crate::id::{Span, unique};
 use crate::machine::ByteSet;
 
 /// The spellings of one program.
 #[derive(Debug)]
 pub struct Literals {
+    id: u64,
     bytes: Vec<u8>,
     /// Where each starts, and where the last ends.
     starts: Vec<u32>,
@@ -30,7 +31,7 @@ impl Literals {
     pub(super) fn with_capacity(count: usize) -> Self {
         let mut starts = Vec::with_capacity(count + 1);
         starts.push(0);
-        Self { bytes: Vec::with_capacity(count * 12), starts }
+        Self { id: unique(), bytes: Vec::with_capacity(count * 12), starts }
     }
 
     /// Adds the texts of `items`, which it first puts in the order of their spellings.
@@ -53,6 +54,11 @@ impl Literals {
             });
         }
         Span::new(first, first + items.len())
+    }
+
+    /// A number that no other list of this process has.
+    pub fn id(&self) -> u64 {
+        self.id
     }
 
     /// One spelling.

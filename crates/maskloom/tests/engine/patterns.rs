@@ -1,4 +1,4 @@
-//! The masks of patterns against the reference, on a vocabulary large enough for rows to be used.
+//! The masks of patterns and long lists against the reference, on a vocabulary large enough for rows to be used.
 
 use std::sync::LazyLock;
 
@@ -93,9 +93,11 @@ fn masks_of_a_regex_agree_with_the_reference() {
         let rng = &mut Rng::with_seed(seed);
         let source = pattern(rng);
         let mut parts = vec![Format::Regex(source.clone())];
-        parts.extend((seed % 4 == 0).then(|| Format::Literal("_ab".into())));
+        parts.extend((seed % 3 == 0).then(|| Format::Literal("_ab".into())));
+        parts.extend((seed % 5 == 0).then(|| Format::Regex(pattern(rng))));
         let grammar = WORDY.format(&Format::Sequence(parts), &Options::default()).unwrap();
-        assert_masks_agree(&grammar, b"", rng, &source);
+        // The second walk starts from masks that are cached.
+        (0..2).for_each(|_| assert_masks_agree(&grammar, b"", rng, &source));
     }
 }
 
@@ -119,4 +121,20 @@ fn masks_of_a_patterned_string_agree_with_the_reference() {
         }
     }
     assert!(compiled > 150);
+}
+
+#[test]
+fn masks_of_a_long_list_agree_with_the_reference() {
+    let vocabulary = WORDY.vocabulary();
+    let texts = (0..vocabulary.len() as u32).filter_map(|token| vocabulary.text(token));
+    let words: Vec<_> = texts.filter_map(|text| str::from_utf8(text).ok()).collect();
+    for count in [40, 400, 4000] {
+        let rng = &mut Rng::with_seed(count as u64);
+        let mut word = || *rng.choice(&words).unwrap();
+        let values: Vec<_> = (0..count).map(|_| [word(), word()].concat()).collect();
+        let schema = json!({"type": "array", "items": {"enum": values}, "uniqueItems": count < 99});
+        let grammar = WORDY.json_schema(&schema.to_string()).unwrap();
+        let opening = format!("[{},\"", json!(values[0]));
+        (0..8).for_each(|_| assert_masks_agree(&grammar, opening.as_bytes(), rng, "a list"));
+    }
 }

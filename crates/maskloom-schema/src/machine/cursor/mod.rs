@@ -88,6 +88,11 @@ impl State {
         }
     }
 
+    /// The gap before the document, if nothing else has come.
+    pub(super) fn opening_gap(&self) -> Option<Gap> {
+        (self.lex == Lex::Value && self.frame == FrameId::ROOT).then_some(self.gap)
+    }
+
     pub(super) fn is_done(&self) -> bool {
         self.lex == Lex::Done
     }

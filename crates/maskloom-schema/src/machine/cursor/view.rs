@@ -245,6 +245,12 @@ impl<'a> Cursor<'a> {
         self.close_string(Span::new(thread, thread + 1), false)
     }
 
+    /// Whether the open string is a key.
+    #[inline]
+    pub fn is_in_key(&self) -> bool {
+        self.state.lex == Lex::Key
+    }
+
     /// Whether the open string is compared with others.
     #[inline]
     pub fn is_compared(&self) -> bool {
@@ -258,7 +264,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Whether the open string's content, short of closing it, can lead to a dead end within
-    /// `reach` more characters. If so, it does only along a literal or along [`Self::known`].
+    /// `reach` more characters. If so, it does only along [`Self::known`] or a key's name.
     pub fn may_corner(&self, reach: u32) -> bool {
         let stays_plentiful = |thread: &Thread| match *thread {
             Thread::Text { shape, .. } => {

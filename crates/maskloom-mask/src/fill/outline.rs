@@ -1,0 +1,134 @@
+//! Masks where the output has several readings, or is not JSON.
+
+use std::sync::Arc;
+
+use maskloom_schema::machine::{Automaton, Branch, ByteSet, Machine, Spelling};
+use smallvec::SmallVec;
+
+use super::{Scratch, is_narrow};
+use crate::cache::{Entry, Key};
+use crate::index::trie::NodeId;
+use crate::index::{Index, texts};
+use crate::pattern::Place;
+use crate::row::{self, Canvas};
+
+/// A mask that tried the machine this often is worth its place in the cache.
+const MANY_TRIES: usize = 24;
+
+impl Index {
+    /// Makes the mask from each branch of the machine, unless the cache has it.
+    #[inline(never)]
+    pub(super) fn fill_branches(
+        &self,
+        automaton: &Automaton,
+        machine: &mut Machine,
+        canvas: &mut Canvas,
+        scratch: &mut Scratch,
+    ) {
+        // A regex that nothing follows tries no token, and has its own entries.
+        let may_try = (0..machine.branch_count()).any(|branch| {
+            !matches!(machine.branch(automaton, branch), Branch::End | Branch::Regex(.., false))
+        });
+        let key = may_try.then(|| machine.waypoint(automaton)).flatten().map(Key::Waypoint);
+        if let Some(entry) = key.as_ref().and_then(|key| self.cache.find(key)) {
+            entry.layers.iter().for_each(|layer| canvas.add(&layer.row));
+            return canvas.set_all(&entry.tokens);
+        }
+        let walked = self.add_branches(automaton, machine, canvas, scratch);
+        self.settle(automaton, machine, scratch, canvas.row());
+        if let Some(key) = key.filter(|_| walked + scratch.doubtful.len() >= MANY_TRIES) {
+            self.cache.insert(key, Entry::of_row(canvas.row()));
+        }
+    }
+
+    /// Gives the number of bytes that it tried on the machine.
+    fn add_branches(
+        &self,
+        automaton: &Automaton,
+        machine: &mut Machine,
+        canvas: &mut Canvas,
+        scratch: &mut Scratch,
+    ) -> usize {
+        if let Some(stoppers) = self.text_stoppers(automaton, machine) {
+            canvas.add(&self.text_row);
+            scratch.doubtful.extend_from_slice(&stoppers.tokens);
+            return 0;
+        }
+        let mut narrow = SmallVec::<[usize; 16]>::new();
+        for branch in 0..machine.branch_count() {
+            match machine.branch(automaton, branch) {
+                Branch::Json(cursor, has_sequel) if !is_narrow(&cursor, has_sequel) => {
+                    self.filler(cursor, has_sequel, canvas, scratch).fill()
+                }
+                Branch::Regex(rule, state, partial, has_sequel) => {
+                    let spelling = Spelling::Raw;
+                    let place = Place { rule, state, partial, chars: 0, spelling, lexicon: None };
+                    match *self.add_pattern(&place, canvas).layers {
+                        _ if !has_sequel => {}
+                        [] => narrow.push(branch),
+                        _ => {
+                            self.doubt_crossings(automaton, machine, branch, canvas.row(), scratch)
+                        }
+                    }
+                }
+                Branch::End => {}
+                _ => narrow.push(branch),
+            }
+        }
+        if narrow.is_empty() {
+            return 0;
+        }
+        let here = machine.save();
+        machine.keep_branches(automaton, |branch| narrow.binary_search(&branch).is_ok());
+        let walked = self.walk(automaton, machine, self.all, canvas.row());
+        machine.restore(&here);
+        walked
+    }
+
+    /// Doubts the tokens that may start in the regex of a branch and end in what follows it.
+    fn doubt_crossings(
+        &self,
+        automaton: &Automaton,
+        machine: &mut Machine,
+        branch: usize,
+        row: &[u32],
+        scratch: &mut Scratch,
+    ) {
+        let crossing = self.holding(machine.sequel_bytes(automaton, branch));
+        let firsts = machine.next_bytes(automaton);
+        let is_open =
+            |&&token: &&u32| !row::has(row, token) && firsts.contains(self.text(token)[0]);
+        scratch.doubtful.extend(crossing.tokens.iter().filter(is_open));
+    }
+
+    /// The tokens that hold one of `bytes` after their first.
+    fn holding(&self, bytes: ByteSet) -> Arc<Entry> {
+        self.cache.get(Key::Holding(bytes), || {
+            let found = texts(self.vocabulary())
+                .filter(|(_, text)| text[1..].iter().any(|&byte| bytes.contains(byte)));
+            Entry { tokens: found.map(|(token, _)| token).collect(), ..Entry::default() }
+        })
+    }
+
+    /// Allows the tokens below `node` by running the machine along the trie, and counts its tries.
+    fn walk(
+        &self,
+        automaton: &Automaton,
+        machine: &mut Machine,
+        node: NodeId,
+        row: &mut [u32],
+    ) -> usize {
+        let (bytes, here, mut tries) = (machine.next_bytes(automaton), machine.save(), 0);
+        self.forest.for_children_in(node, bytes, |byte, child| {
+            tries += 1;
+            if machine.push(automaton, &[byte]) {
+                row::set_all(row, self.forest.values(child));
+                if self.forest.children(child).len() > 0 {
+                    tries += self.walk(automaton, machine, child, row);
+                }
+            }
+            machine.restore(&here);
+        });
+        tries
+    }
+}

@@ -1,5 +1,6 @@
 //! maskloom's side of the benchmarks: workloads for the replay loop, and the engine to put in it.
 
+pub mod budget;
 pub mod corpus;
 pub mod engine;
 pub mod features;

@@ -9,6 +9,7 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, ensure};
 use clap::Parser;
 use maskloom::{Compiler, KeyOrder, Options, Vocabulary};
+use maskloom_benches::budget::{Budget, Run};
 use maskloom_benches::corpus::{self, Text};
 use maskloom_benches::engine::Maskloom;
 use maskloom_benches::features;
@@ -47,6 +48,12 @@ struct Arguments {
     /// Also time forks, jump-forward, drafts and rollbacks
     #[arg(long)]
     speculation: bool,
+    /// Only compare steps under these token budgets with steps under none: 256, +20 for that many
+    /// more than an instance has, or 2x for twice as many
+    #[arg(long, value_name = "LIST", value_delimiter = ',', conflicts_with_all = [
+        "flush_every", "speculation", "warm", "expected", "save_workload", "save_results",
+    ])]
+    budget: Vec<Budget>,
     /// Warm each grammar, off the clock, after its first mask
     #[arg(long)]
     warm: bool,
@@ -80,6 +87,10 @@ fn main() -> Result<()> {
         vocabulary.prepare_encoder();
     }
     let cases = arguments.cases(&vocabulary)?;
+    if !arguments.budget.is_empty() {
+        arguments.compare_budgets(&vocabulary, &cases);
+        return Ok(());
+    }
     let mut records = arguments.replay(compiler, &cases)?;
     for _ in 1..arguments.best_of.get() {
         let again = arguments.replay(Compiler::new(vocabulary.clone()), &cases)?;
@@ -129,11 +140,24 @@ impl Arguments {
         corpus::cases(&files, &self.tokenizer, vocabulary, self.text)
     }
 
+    fn engine(&self, compiler: Compiler) -> Maskloom {
+        let key_order = if self.any_order { KeyOrder::Any } else { KeyOrder::Schema };
+        Maskloom { compiler, options: Options { key_order, ..Options::default() }, warm: self.warm }
+    }
+
+    fn compare_budgets(&self, vocabulary: &Vocabulary, cases: &[Case]) {
+        for &budget in &self.budget {
+            let run = || Run::new(&self.engine(Compiler::new(vocabulary.clone())), cases, budget);
+            let mut best = run();
+            (1..self.best_of.get()).for_each(|_| best.keep_least(run()));
+            println!("\nbudget: {budget:?}");
+            best.print();
+        }
+    }
+
     fn replay(&self, compiler: Compiler, cases: &[Case]) -> Result<Vec<Record>> {
         let mut replay = Replay::new(compiler.vocabulary().width(), self.settings());
-        let key_order = if self.any_order { KeyOrder::Any } else { KeyOrder::Schema };
-        let options = Options { key_order, ..Options::default() };
-        let engine = Maskloom { compiler, options, warm: self.warm };
+        let engine = self.engine(compiler);
         let mut run = |case| catch_unwind(AssertUnwindSafe(|| replay.run(&engine, case)));
         cases.iter().map(|case| run(case).map_err(|_| anyhow!("{} panicked", case.name))).collect()
     }

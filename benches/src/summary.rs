@@ -76,11 +76,8 @@ impl Summary<'_> {
             let share = 100.0 * count as f64 / self.records.len() as f64;
             println!("{outcome:8}{count:6}{share:7.2}%");
         }
-        print!("\n{:12}", "µs");
-        for heading in ["count", "mean", "p50", "p99", "p99.9", "max"] {
-            print!("{heading:>11}");
-        }
         println!();
+        print_headings();
         let records = || self.passed().map(|(_, record)| record);
         print_times("step", records().flat_map(|record| record.steps.clone()).collect());
         print_times("first mask", records().map(|record| record.first_mask).collect());
@@ -106,7 +103,15 @@ impl Summary<'_> {
     }
 }
 
-fn print_times(label: &str, mut times: Vec<u64>) {
+pub(crate) fn print_headings() {
+    print!("{:12}", "µs");
+    for heading in ["count", "mean", "p50", "p99", "p99.9", "max"] {
+        print!("{heading:>11}");
+    }
+    println!();
+}
+
+pub(crate) fn print_times(label: &str, mut times: Vec<u64>) {
     times.sort_unstable();
     let Some(last) = times.len().checked_sub(1) else { return };
     let mean = microseconds(times.iter().sum()) / times.len() as f64;

@@ -10,6 +10,7 @@ use maskloom_schema::machine::{ByteSet, Partial, Spelling, TriggerState, Waypoin
 use maskloom_schema::{Bounds, Span, Whitespace};
 use quick_cache::Weighter;
 
+use crate::budget::{Landings, Start};
 use crate::index::symbols::{Range, Symbols};
 use crate::pattern::{Family, Letters, Run};
 use crate::row;
@@ -30,6 +31,8 @@ pub(crate) enum Key {
     },
     /// Only the closings of the same.
     Closings { pattern: u64, state: StateId, lexicon: Option<(Whitespace, u16)> },
+    /// The tokens that stay inside a text, by where they leave it.
+    Landings(Box<Start>),
     /// The letters of this pattern.
     Letters(u64, Spelling),
     /// The tokens that hold one of these characters beyond ASCII.
@@ -77,6 +80,7 @@ pub(crate) struct Entry {
     /// set.
     pub(crate) closings: Box<[u32]>,
     pub(crate) letters: Option<Arc<Letters>>,
+    pub(crate) landings: Option<Arc<Landings>>,
 }
 
 impl Entry {
@@ -121,7 +125,8 @@ impl Weighter<Key, Arc<Entry>> for HeapBytes {
         let rows = entry.layers.iter().map(|layer| layer.row.len()).sum::<usize>();
         let words = rows + entry.tokens.len() + entry.doubtful.len() + entry.closings.len();
         let letters = entry.letters.as_ref().map_or(0, |letters| letters.heap_bytes());
-        (OVERHEAD + key_bytes + 4 * words + letters) as u64
+        let landings = entry.landings.as_ref().map_or(0, |landings| landings.heap_bytes());
+        (OVERHEAD + key_bytes + 4 * words + letters + landings) as u64
     }
 }
 

@@ -19,7 +19,7 @@ impl Index {
         }
         match automaton {
             Automaton::Json(program) => rules.extend(of_program(program)),
-            Automaton::Outline(outline, _) => {
+            Automaton::Outline(outline) => {
                 for piece in outline.pieces() {
                     match piece {
                         Piece::Json(program) => rules.extend(of_program(program)),

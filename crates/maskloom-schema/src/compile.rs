@@ -1,7 +1,5 @@
 //! The way from a schema's text, or a format, to an automaton.
 
-use std::sync::OnceLock;
-
 use foldhash::HashMap;
 
 use crate::algebra::{Algebra, TextShape};
@@ -41,7 +39,7 @@ pub fn format(
     }
     let mut compilation = Compilation::new(options, patterns, false);
     let outline = outline::build(format, &mut compilation)?;
-    Ok((Automaton::Outline(outline, OnceLock::new()), compilation.notes))
+    Ok((Automaton::Outline(outline), compilation.notes))
 }
 
 /// Compiles a choice among strings, none of which names a special token.
@@ -58,10 +56,7 @@ pub fn choice<'a>(options: impl IntoIterator<Item = &'a str>) -> Result<Automato
         ));
     }
     let text = TextShape { pattern: Some(Pattern::new(language)), ..TextShape::default() };
-    Ok(Automaton::Outline(
-        outline::of_language(TextRule::new(text, work).map_err(too_large)?),
-        OnceLock::new(),
-    ))
+    Ok(Automaton::Outline(outline::of_language(TextRule::new(text, work).map_err(too_large)?)))
 }
 
 /// Says whether a schema compiles, and lists all of it that is not enforced as written.

@@ -1,10 +1,10 @@
 //! The part that is made once for a schema.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use maskloom_mask::{Index, Vocabulary};
 use maskloom_schema::Note;
-use maskloom_schema::machine::Automaton;
+use maskloom_schema::machine::{Automaton, Reserve};
 
 use crate::Matcher;
 
@@ -17,16 +17,25 @@ pub(crate) struct Compiled {
     pub(crate) automaton: Automaton,
     /// The special tokens whose names stand in a literal.
     pub(crate) markers: Vec<u32>,
+    reserve: OnceLock<Reserve>,
     notes: Vec<Note>,
+}
+
+impl Compiled {
+    /// The bounds for token budgets. The first budget works them out.
+    #[inline]
+    pub(crate) fn reserve(&self) -> &Reserve {
+        self.reserve.get_or_init(|| self.index.reserve(&self.automaton))
+    }
 }
 
 impl Grammar {
     pub(crate) fn new(index: Arc<Index>, automaton: Automaton, notes: Vec<Note>) -> Self {
         let markers = match &automaton {
             Automaton::Json(_) => Vec::new(),
-            Automaton::Outline(outline, _) => index.special_tokens_in(outline.markers()),
+            Automaton::Outline(outline) => index.special_tokens_in(outline.markers()),
         };
-        Self(Arc::new(Compiled { index, automaton, markers, notes }))
+        Self(Arc::new(Compiled { index, automaton, markers, reserve: OnceLock::new(), notes }))
     }
 
     /// A matcher for one new sequence.

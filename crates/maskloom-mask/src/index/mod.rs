@@ -11,6 +11,7 @@ use std::sync::OnceLock;
 use maskloom_schema::Whitespace;
 use maskloom_schema::machine::Spelling;
 
+use crate::budget::Survey;
 use crate::cache::{Cache, Entry, Key};
 use crate::row;
 use crate::vocabulary::Vocabulary;
@@ -38,11 +39,9 @@ pub struct Index {
     pub(crate) symbols: SymbolIndex,
     /// By style of white space.
     syntax: [OnceLock<Syntax>; 3],
-    /// The most bytes in a token, and the most containers that one opens.
+    /// The most bytes in a token.
     pub(crate) longest: usize,
-    pub(crate) most_opens: u32,
-    /// The most bytes in a token that holds a quote.
-    pub(crate) longest_closer: usize,
+    pub(crate) survey: Survey,
     pub(crate) cache: Cache,
 }
 
@@ -61,7 +60,6 @@ impl Index {
         let special = vocabulary
             .special_tokens()
             .filter(|(token, _)| !vocabulary.end_tokens().contains(token));
-        let opens = |bytes: &[u8]| bytes.iter().filter(|byte| b"[{".contains(byte)).count() as u32;
         let index = Self {
             all: forest.add(entries.clone().collect()),
             with_nul: forest.add(holding(0).collect()),
@@ -77,8 +75,7 @@ impl Index {
             symbols: SymbolIndex::new(&vocabulary),
             syntax: Default::default(),
             longest: entries.clone().map(|(bytes, _)| bytes.len()).max().unwrap_or(0),
-            longest_closer: holding(b'"').map(|(bytes, _)| bytes.len()).max().unwrap_or(0),
-            most_opens: entries.clone().map(|(bytes, _)| opens(bytes)).max().unwrap_or(0),
+            survey: Survey::new(&vocabulary),
             cache: Cache::new(cache_bytes),
             vocabulary: vocabulary.clone(),
         };
@@ -155,6 +152,7 @@ impl Index {
         self.forest.heap_bytes()
             + self.text_row.len() * 4
             + self.content.heap_bytes()
+            + self.survey.heap_bytes()
             + self.bare_content.heap_bytes()
             + self.symbols.heap_bytes()
             + syntax.sum::<usize>()

@@ -5,22 +5,24 @@ mod bytes;
 mod cursor;
 mod decode;
 mod gap;
+mod reserve;
 mod store;
 mod strand;
 mod used;
 mod waypoint;
 
-use std::sync::OnceLock;
-
 use crate::id::Span;
 use crate::language::StateId;
 use crate::outline::{NodeId, Outline, Piece, Triggers};
 use crate::program::{Program, TextRule};
+pub use crate::program::{Scale, Weight};
 pub use bytes::ByteSet;
 use cursor::State;
-pub use cursor::{Completion, Cursor, Events, Reading, Saved, Spot};
+pub(crate) use cursor::write_cheapest;
+pub use cursor::{Completion, Cursor, Events, Phrases, Reading, Saved, Spot};
 pub use decode::{Decoded, Partial, Spelling};
 pub use gap::Gap;
+pub use reserve::{Horizon, Ledger, Reserve};
 use store::{Marks, Store};
 pub use strand::TriggerState;
 use strand::{Strand, Weave};
@@ -32,8 +34,8 @@ pub use waypoint::Waypoint;
 pub enum Automaton {
     /// One JSON value.
     Json(Program),
-    /// Any other format, and once known the most bytes that its pieces add to a completion.
-    Outline(Outline, OnceLock<u64>),
+    /// Any other format.
+    Outline(Outline),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +81,7 @@ impl Machine {
         let mut store = Store::new();
         let position = match automaton {
             Automaton::Json(program) => Position::Json(State::start(program)),
-            Automaton::Outline(outline, _) => {
+            Automaton::Outline(outline) => {
                 store.strands.reserve(1024);
                 Position::Strands(Weave { outline, store: &mut store }.start(NodeId::default()))
             }
@@ -94,7 +96,7 @@ impl Machine {
             (Automaton::Json(program), Position::Json(state)) => {
                 Run::Json(Cursor { program, store, state })
             }
-            (Automaton::Outline(outline, _), Position::Strands(strands)) => {
+            (Automaton::Outline(outline), Position::Strands(strands)) => {
                 Run::Outline(Weave { outline, store }, strands)
             }
             _ => unreachable!("a machine stays with its automaton"),
@@ -157,7 +159,7 @@ impl Machine {
             (Automaton::Json(program), Position::Json(state)) => {
                 state.is_complete(program, &self.store)
             }
-            (Automaton::Outline(outline, _), Position::Strands(strands)) => self.store.strands
+            (Automaton::Outline(outline), Position::Strands(strands)) => self.store.strands
                 [strands.range()]
             .iter()
             .any(|strand| matches!(*strand, Strand::At(node) if node == outline.end)),
@@ -261,45 +263,13 @@ impl Machine {
     pub fn complete(
         &mut self,
         automaton: &Automaton,
+        phrases: &mut Phrases,
         out: &mut Vec<u8>,
         limit: usize,
     ) -> Completion {
         match self.run(automaton) {
-            Run::Json(mut cursor) => cursor.complete(out, limit),
-            Run::Outline(mut weave, strands) => weave.complete(strands, out, limit),
+            Run::Json(mut cursor) => cursor.complete(phrases, out, limit),
+            Run::Outline(mut weave, strands) => weave.complete(strands, phrases, out, limit),
         }
-    }
-
-    /// The most bytes that [`Self::complete`] writes after one more token, if that token opens at
-    /// most `opens` containers.
-    #[inline]
-    pub fn reserve(&mut self, automaton: &Automaton, opens: u32) -> u64 {
-        let (mut weave, strands) = match self.run(automaton) {
-            Run::Json(cursor) => return cursor.reserve(opens),
-            Run::Outline(weave, strands) => (weave, strands),
-        };
-        let Automaton::Outline(outline, pieces) = automaton else {
-            unreachable!("the run is an outline's")
-        };
-        let longest = |piece: &Piece| match piece {
-            Piece::Json(program) => program.reserve(opens, 0),
-            Piece::Regex(rule) => rule.longest_completion(),
-            Piece::Text(_) => 0,
-        };
-        // A shortest way passes `farthest` bytes as costs count them, and no piece takes more than
-        // its own bound.
-        let fresh = *pieces.get_or_init(|| {
-            outline
-                .pieces
-                .iter()
-                .map(longest)
-                .max()
-                .unwrap_or(0)
-                .saturating_mul(1 + outline.most_pieces)
-        });
-        let open = strands
-            .range()
-            .filter_map(|index| Some(weave.cursor(weave.store.strands[index])?.reserve(opens)));
-        open.fold(0, u64::max).saturating_add(fresh).saturating_add(outline.farthest)
     }
 }

@@ -122,8 +122,10 @@ pub(super) struct Store {
     pub(super) bytes: Vec<u8>,
     pub(super) used: Used,
     pub(super) strands: Vec<Strand>,
-    /// The free strings that were ever opened. It alone is not rewound.
+    /// The free strings that were ever opened. It is not rewound.
     pub(super) serial: u32,
+    /// The longest text that `bytes` ever held. It is not rewound either.
+    pub(super) longest_text: usize,
 }
 
 /// The lengths of the arenas.
@@ -144,6 +146,7 @@ impl Store {
             used: Used::with_capacity(2048),
             strands: Vec::new(),
             serial: 0,
+            longest_text: 0,
         }
     }
 
@@ -184,6 +187,7 @@ impl Store {
             self.bytes.extend_from_within(text.range());
         }
         self.bytes.extend_from_slice(bytes);
+        self.longest_text = self.longest_text.max(text.len() + bytes.len());
         Span::new(self.bytes.len() - text.len() - bytes.len(), self.bytes.len())
     }
 }
@@ -199,6 +203,6 @@ impl Clone for Store {
         copy.bytes.clone_from(&self.bytes);
         copy.used.copy_from(&self.used);
         copy.strands.clone_from(&self.strands);
-        Self { serial: self.serial, ..copy }
+        Self { serial: self.serial, longest_text: self.longest_text, ..copy }
     }
 }

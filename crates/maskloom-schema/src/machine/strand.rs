@@ -6,7 +6,7 @@ use aho_corasick::Anchored;
 use aho_corasick::automaton::{Automaton as _, StateID};
 use smallvec::SmallVec;
 
-use super::cursor::{Completion, Cursor, State, finish_text};
+use super::cursor::{Completion, Cursor, Phrases, State, finish_text};
 use super::store::Store;
 use super::{ByteSet, Decoded, Partial, Spelling};
 use crate::id::Span;
@@ -249,6 +249,7 @@ impl<'a> Weave<'a> {
     pub(super) fn complete(
         &mut self,
         mut strands: Span,
+        phrases: &mut Phrases,
         out: &mut Vec<u8>,
         limit: usize,
     ) -> Completion {
@@ -262,7 +263,7 @@ impl<'a> Weave<'a> {
             let (strand, mut text) = (self.store.strands[index], Vec::new());
             if self.is_strand_live(strand) {
                 let limit = best.as_ref().map_or(limit, |(best, _)| best.len());
-                let found = self.complete_strand(strand, &mut text, limit);
+                let found = self.complete_strand(strand, phrases, &mut text, limit);
                 if text.len() < limit + usize::from(best.is_none()) {
                     best = Some((text, found));
                 }
@@ -276,6 +277,7 @@ impl<'a> Weave<'a> {
     fn complete_strand(
         &mut self,
         mut strand: Strand,
+        phrases: &mut Phrases,
         out: &mut Vec<u8>,
         limit: usize,
     ) -> Completion {
@@ -283,7 +285,7 @@ impl<'a> Weave<'a> {
         loop {
             let found = self
                 .cursor(strand)
-                .map_or(Completion::Found, |mut cursor| cursor.complete(out, limit));
+                .map_or(Completion::Found, |mut cursor| cursor.complete(phrases, out, limit));
             let found = *first.get_or_insert(found);
             let mut node = match strand {
                 Strand::At(node) => node,

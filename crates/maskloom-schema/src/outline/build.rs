@@ -222,16 +222,7 @@ impl Outline {
             .position(|node| node.piece.is_some())
             .filter(|_| opens_with_text)
             .map(NodeId::new);
-        let mut outline = Self {
-            id: unique(),
-            nodes,
-            end,
-            pieces,
-            markers,
-            farthest: 0,
-            most_pieces: 0,
-            first_text,
-        };
+        let mut outline = Self { id: unique(), nodes, end, pieces, markers, first_text };
         outline.find_ways_to_end();
         outline
     }
@@ -257,8 +248,6 @@ impl Outline {
             let node = &mut self.nodes[index];
             (node.onward, node.is_last) = (shortest.map(|(_, onward)| onward), is_last);
             ways[index] = shortest.map_or((0, 0), |(way, _)| way);
-            self.farthest = self.farthest.max(ways[index].0);
-            self.most_pieces = self.most_pieces.max(ways[index].1);
         }
     }
 

@@ -29,10 +29,6 @@ pub struct Outline {
     pub(crate) pieces: Vec<Piece>,
     /// The texts of the literals and triggers, in which the names of special tokens may stand.
     markers: Vec<String>,
-    /// The most bytes from any node to the end.
-    pub(crate) farthest: u64,
-    /// The most pieces on such a way.
-    pub(crate) most_pieces: u64,
     /// The node of the free text that the output opens with, if it does and that has triggers.
     pub(crate) first_text: Option<NodeId>,
 }

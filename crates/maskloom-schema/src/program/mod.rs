@@ -13,7 +13,6 @@ mod text;
 mod variety;
 
 use std::ops::Index;
-use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
@@ -26,6 +25,8 @@ pub(crate) use build::build;
 pub use literals::Literals;
 pub(crate) use literals::spell;
 pub(crate) use object::{ObjectRule, Progress};
+pub(crate) use reserve::{Debt, Memory, Prices};
+pub use reserve::{Scale, Weight};
 pub use text::TextRule;
 pub(crate) use variety::PLENTY;
 
@@ -43,7 +44,6 @@ pub struct Program {
     /// The nodes that the root reaches, each after those that it contains unless `is_recursive`.
     order: Vec<ExprId>,
     is_recursive: bool,
-    reserve: OnceLock<reserve::Reserve>,
 }
 
 /// About the bytes of a shortest value. A value always costs more than any value inside it.
@@ -53,7 +53,7 @@ pub(crate) type Cost = u64;
 pub(crate) const NO_VALUE: Cost = Cost::MAX;
 
 /// Adds costs, stopping at one that is still a value's and that no budget reaches.
-fn add(a: Cost, b: Cost) -> Cost {
+pub(crate) fn add(a: Cost, b: Cost) -> Cost {
     a.saturating_add(b).min(1 << 60)
 }
 

@@ -67,7 +67,7 @@ pub(super) struct Entry {
 }
 
 /// The counts that go with an object's words.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Progress {
     /// The duties met so far.
     pub(crate) tally: u64,

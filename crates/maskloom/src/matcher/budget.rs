@@ -7,6 +7,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use maskloom_mask::{Planner, row};
+use maskloom_schema::machine::Machine;
 
 use super::{MatchError, Matcher};
 use crate::grammar::Compiled;
@@ -21,10 +22,13 @@ pub(super) struct Budget {
     /// The sequences, by length and hash, after which a token was withheld.
     withheld: Vec<(usize, u64)>,
     planner: Planner,
+    /// The last mask that was narrowed, as it was before.
+    unbound: Vec<u32>,
 }
 
 impl Budget {
-    pub(super) fn truncate(&mut self, len: usize) {
+    pub(super) fn truncate(&mut self, len: usize, machine: &Machine) {
+        self.planner.rewind(machine);
         while self.promises.pop_if(|(before, _)| *before > len).is_some() {}
     }
 }
@@ -35,6 +39,7 @@ impl Clone for Budget {
             promises: self.promises.clone(),
             withheld: self.withheld.clone(),
             planner: Planner::default(),
+            unbound: Vec::new(),
             ..*self
         }
     }
@@ -62,12 +67,13 @@ impl Matcher {
             promises: Vec::new(),
             withheld: Vec::new(),
             planner: Planner::default(),
+            unbound: Vec::new(),
         });
         let Compiled { index, automaton, .. } = &*self.grammar;
-        if self.end.is_none()
-            && (tokens_left == 0
-                || Planner::may_bind(index, automaton, &mut self.machine, tokens_left - 1))
-        {
+        let may_bind = |left| {
+            budget.planner.may_bind(self.grammar.reserve(), automaton, &mut self.machine, left)
+        };
+        if self.end.is_none() && tokens_left.checked_sub(1).is_none_or(may_bind) {
             let plan = budget.planner.plan(index, automaton, &mut self.machine);
             let needed =
                 1 + plan.as_ref().map_or(Planner::most_tokens(index).max(tokens_left), Vec::len);
@@ -124,10 +130,12 @@ impl Matcher {
     /// If the budget may bind: the tokens that are left for a completion after the next one.
     #[inline]
     fn tokens_to_spare(&mut self) -> Option<Option<usize>> {
-        let left = self.budget.as_ref()?.limit.checked_sub(self.tokens.len() + 2);
-        let Compiled { index, automaton, .. } = &*self.grammar;
-        left.is_none_or(|left| Planner::may_bind(index, automaton, &mut self.machine, left))
-            .then_some(left)
+        let (budget, grammar) = (self.budget.as_deref_mut()?, &*self.grammar);
+        let left = budget.limit.checked_sub(self.tokens.len() + 2);
+        let may_bind = |left| {
+            budget.planner.may_bind(grammar.reserve(), &grammar.automaton, &mut self.machine, left)
+        };
+        left.is_none_or(may_bind).then_some(left)
     }
 
     fn fits(&mut self, left: Option<usize>) -> bool {
@@ -213,31 +221,43 @@ impl Matcher {
             self.fill_freely(row);
             return self.machine.restore(&here);
         };
-        let promised = self.known_completion().first().copied();
+        let before_stop = self.machine.save();
         let was_stopped = self.stop_text(left);
         self.fill_freely(row);
-        let unbound = row.to_vec();
-        let grammar = self.grammar.clone();
-        grammar.markers.iter().for_each(|&marker| row::put(row, marker, false));
-        match self.budget.as_mut().zip(left) {
-            Some((budget, left)) => budget.planner.narrow(
-                &grammar.index,
-                &grammar.automaton,
-                &mut self.machine,
-                left,
-                row,
-            ),
-            None => row.fill(0),
+        self.narrow(row, left);
+        self.machine.restore(&before_stop);
+        if was_stopped || self.was_narrowed(row) {
+            self.known_completion().first().inspect(|&&promised| row::set(row, promised));
+            if was_stopped || self.was_narrowed(row) {
+                self.note_withheld();
+            }
         }
-        for &marker in grammar.markers.iter().filter(|&&marker| row::has(&unbound, marker)) {
-            let before = self.machine.save();
-            row::put(row, marker, self.push(marker) && self.fits(left));
-            self.machine.restore(&before);
-        }
-        promised.into_iter().for_each(|token| row::set(row, token));
         self.machine.restore(&here);
-        if was_stopped || *row != *unbound {
-            self.note_withheld();
+    }
+
+    /// Takes out of a mask the tokens after which no known completion fits.
+    fn narrow(&mut self, row: &mut [u32], left: Option<usize>) {
+        let Some(budget) = self.budget.as_deref_mut() else { return };
+        let Compiled { index, automaton, markers, .. } = &*self.grammar;
+        row.clone_into(&mut budget.unbound);
+        let Some(left) = left else { return row.fill(0) };
+        markers.iter().for_each(|&marker| row::put(row, marker, false));
+        budget.planner.narrow(
+            index,
+            self.grammar.reserve(),
+            automaton,
+            &mut self.machine,
+            left,
+            row,
+        );
+        for index in 0..markers.len() {
+            let (marker, here) = (self.grammar.markers[index], self.machine.save());
+            row::put(row, marker, self.push(marker) && self.fits(Some(left)));
+            self.machine.restore(&here);
         }
+    }
+
+    fn was_narrowed(&self, row: &[u32]) -> bool {
+        self.budget.as_ref().is_some_and(|budget| budget.unbound != row)
     }
 }

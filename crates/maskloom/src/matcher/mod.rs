@@ -208,7 +208,7 @@ impl Matcher {
             self.history.truncate(len);
             self.tokens.truncate(len);
             self.end = self.end.filter(|&end| end < len);
-            self.budget.iter_mut().for_each(|budget| budget.truncate(len));
+            self.budget.iter_mut().for_each(|budget| budget.truncate(len, &self.machine));
         }
     }
 }

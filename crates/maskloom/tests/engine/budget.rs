@@ -93,6 +93,71 @@ fn samples_of_a_real_vocabulary_end_valid_within_the_budget() {
     }
 }
 
+/// The budgets at which a mask first loses a token are where a bound that is too low would show.
+#[test]
+fn a_budget_binds_as_soon_as_some_token_leaves_too_little() {
+    for case in cases::all() {
+        let (grammar, mut rng) = (case.compile(&AWKWARD), Rng::with_seed(3));
+        for _ in 0..30 {
+            let mut matcher = grammar.matcher();
+            accept_all(&mut matcher, &case.opening(&mut rng));
+            for _ in 0..rng.usize(..4) {
+                let token = draw(AWKWARD.vocabulary(), &mask(&mut matcher), &mut rng);
+                matcher.accept(token).unwrap();
+            }
+            let is_text = |&token: &u32| AWKWARD.vocabulary().text(token).is_some();
+            let mut allowed = tokens_in(&mask(&mut matcher));
+            allowed.retain(is_text);
+            let needed_after = |&token: &u32| {
+                matcher.accept(token).unwrap();
+                let needed = needed(&mut matcher);
+                matcher.rollback(1).unwrap();
+                (needed, token)
+            };
+            let Some((needed, dearest)) = allowed.iter().map(needed_after).max() else { continue };
+            if matcher.set_budget(needed).is_ok() {
+                let place = text_of(AWKWARD.vocabulary(), &[matcher.tokens(), &[dearest]].concat());
+                let is_promised = matcher.accept(dearest).is_ok();
+                assert!(
+                    !is_promised || finishes_in(matcher, needed - 1),
+                    "{}: {place:?}",
+                    case.name
+                );
+            }
+        }
+    }
+}
+
+/// Whether taking the lowest allowed token each time ends the output within `tokens`.
+fn finishes_in(mut matcher: Matcher, tokens: usize) -> bool {
+    for _ in 0..tokens {
+        let token = tokens_in(&mask(&mut matcher))[0];
+        matcher.accept(token).unwrap();
+    }
+    matcher.is_finished()
+}
+
+#[test]
+fn masks_equal_the_reference_at_every_distance_from_the_budget() {
+    for (compiler, places, spares) in [(&*AWKWARD, 12, 1), (&*BUILTIN, 2, 13)] {
+        for case in cases::all() {
+            let (grammar, mut rng) = (case.compile(compiler), Rng::with_seed(4));
+            for _ in 0..places {
+                let opening = spell(compiler.vocabulary(), case.example, &mut rng);
+                let mut matcher = grammar.matcher();
+                accept_all(&mut matcher, &opening[..rng.usize(..opening.len())]);
+                let needed = needed(&mut matcher);
+                for spare in (rng.usize(..spares).min(2)..26).step_by(spares) {
+                    matcher.set_budget(needed + spare).unwrap();
+                    let text = text_of(compiler.vocabulary(), matcher.tokens());
+                    let is_same = mask(&mut matcher) == slow_mask(&mut matcher);
+                    assert!(is_same, "{}, {spare} to spare after {text:?}", case.name);
+                }
+            }
+        }
+    }
+}
+
 #[test]
 fn an_ample_budget_changes_no_mask() {
     for case in cases::all() {

@@ -5,12 +5,15 @@
 
 use smallvec::SmallVec;
 
-use super::writer::{Owed, Writer, finish_text};
+use super::phrases::{Phrases, Rest};
+use super::repeats::is_unbounded;
+use super::writer::{Writer, finish_text};
 use super::{Cursor, Lex, State, word};
 use crate::algebra::{Kind, ShapeId};
 use crate::language::StateId;
-use crate::machine::store::{Candidate, Frame, Thread};
+use crate::machine::store::{Candidate, Frame, FrameId, Thread};
 use crate::machine::{Gap, Known, Partial, Reading, Spot};
+use crate::program::Choice;
 
 /// What is known of a completion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +26,16 @@ pub enum Completion {
     TooLong,
 }
 
+/// Where a cursor stands in its innermost container.
+#[derive(Clone, Copy)]
+pub(in crate::machine) enum Place {
+    /// No member or item has begun.
+    Between,
+    InKey,
+    /// Before a value that must come, or in one.
+    AtValue,
+}
+
 /// For each shape that the innermost open value can still have, a text that closes it as such.
 type Endings = SmallVec<[(ShapeId, Vec<u8>); 1]>;
 
@@ -31,9 +44,14 @@ const DETOURS: &[u8] = b"]}123456789abcdefghijklmnopqrstuvwxyz\",";
 
 impl<'a> Cursor<'a> {
     /// Appends a text that finishes the document, unless it would make `out` longer than `limit`.
-    pub(in crate::machine) fn complete(&mut self, out: &mut Vec<u8>, limit: usize) -> Completion {
+    pub(in crate::machine) fn complete(
+        &mut self,
+        phrases: &mut Phrases,
+        out: &mut Vec<u8>,
+        limit: usize,
+    ) -> Completion {
         let mut from = out.len();
-        let may_repeat = self.sketch(out, limit);
+        let may_repeat = self.sketch(Some(phrases), out, limit);
         let is_doubtful = may_repeat
             || self.state.has_rivals && self.state.known != Known::NONE
             || self.state.has_rivals && self.state.lex != Lex::String
@@ -49,19 +67,23 @@ impl<'a> Cursor<'a> {
                 out.push(self.detour());
             }
             from = out.len();
-            self.sketch(out, limit);
+            self.sketch(Some(phrases), out, limit);
         }
         self.restore(&here);
         match () {
             _ if out.len() > limit => Completion::TooLong,
-            _ if may_repeat
-                && self.state.is_recorded
-                && matches!(self.state.lex, Lex::String | Lex::Key) =>
-            {
-                Completion::Steered
-            }
+            _ if may_repeat && self.may_be_steered() => Completion::Steered,
             _ => Completion::Found,
         }
+    }
+
+    /// Whether a string is open that a key or an item still to come may have to differ from.
+    fn may_be_steered(&self) -> bool {
+        let mut candidates =
+            self.frames().flat_map(|frame| &self.store.candidates[frame.candidates.range()]);
+        self.state.is_recorded
+            && matches!(self.state.lex, Lex::String | Lex::Key)
+            && candidates.any(|candidate| self.program.rule(candidate.shape).may_steer())
     }
 
     /// Takes a byte if the document can be finished after it, and otherwise stays.
@@ -92,8 +114,13 @@ impl<'a> Cursor<'a> {
 
     /// Appends the shortest completion, repeats aside. Says whether it adds something that may
     /// repeat.
-    pub(super) fn sketch(&self, out: &mut Vec<u8>, limit: usize) -> bool {
-        let mut writer = Writer::new(self.program, limit);
+    pub(super) fn sketch(
+        &self,
+        phrases: Option<&mut Phrases>,
+        out: &mut Vec<u8>,
+        limit: usize,
+    ) -> bool {
+        let mut writer = Writer::new(self.program, phrases, limit);
         let mut start = std::mem::take(out);
         start.extend(
             (self.state.gap == Gap::Owed && !matches!(self.state.lex, Lex::String | Lex::Key))
@@ -176,7 +203,7 @@ impl<'a> Cursor<'a> {
         out.push(b'"');
     }
 
-    fn key_endings(&self, writer: &mut Writer<'a>, start: Vec<u8>, limit: usize) -> Endings {
+    fn key_endings(&self, writer: &mut Writer<'a, '_>, start: Vec<u8>, limit: usize) -> Endings {
         let (state, mut endings) = (self.state, Endings::new());
         for &thread in self.threads() {
             let mut text = start.clone();
@@ -212,7 +239,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The endings of the innermost container, where no value is open in it.
-    fn container_endings(&self, writer: &mut Writer<'a>, mut start: Vec<u8>) -> Endings {
+    fn container_endings(&self, writer: &mut Writer<'a, '_>, mut start: Vec<u8>) -> Endings {
         let (frame, lex, mut endings) = (self.frame(), self.state.lex, Endings::new());
         for candidate in self.candidates() {
             let mut text = if frame.candidates.len() == 1 {
@@ -253,7 +280,7 @@ impl<'a> Cursor<'a> {
     /// Writes the value of a key of `slot`, and the rest of the innermost object.
     fn write_after_key(
         &self,
-        writer: &mut Writer<'a>,
+        writer: &mut Writer<'a, '_>,
         candidate: &Candidate,
         slot: usize,
         out: &mut Vec<u8>,
@@ -261,46 +288,51 @@ impl<'a> Cursor<'a> {
         let (nodes, object) = (self.program.nodes(), self.program.object(candidate.shape));
         let mut words = SmallVec::<[u64; 4]>::from_slice(self.words(candidate));
         let taken = object.take(&mut words, candidate.progress, slot);
-        let plans = nodes.usable(&object.slots[slot].choices).filter_map(|choice| {
-            let progress = taken.with_tally(taken.tally | choice.marks);
-            Some((choice.node, object.plan(nodes, &words, progress, self.frame().count + 1)?))
-        });
-        let (node, members) = plans
-            .min_by_key(|(node, members)| (members.len(), nodes[*node].cost))
-            .expect("an allowed key has a value");
-        writer.value(node, out);
-        writer.rest(Owed::Members(object, &members), true, out);
+        let (count, choices) = (self.frame().count + 1, nodes.usable(&object.slots[slot].choices));
+        let progress = |choice: &Choice| taken.with_tally(taken.tally | choice.marks);
+        let choice = match choices.clone().count() {
+            1 => choices.last(),
+            _ => choices
+                .filter_map(|choice| {
+                    let members = object.plan(nodes, &words, progress(choice), count)?;
+                    Some((choice, (members.len(), nodes[choice.node].cost)))
+                })
+                .min_by_key(|&(_, price)| price)
+                .map(|(choice, _)| choice),
+        };
+        let choice = choice.expect("an allowed key has a value");
+        writer.value(choice.node, out);
+        let (shape, progress) = (candidate.shape, progress(choice));
+        writer.rest(Rest { shape, words, progress, count, needs_comma: true }, out);
     }
 
     /// Writes what a container is still owed after its present value, and closes it.
     fn write_rest(
         &self,
-        writer: &mut Writer<'a>,
+        writer: &mut Writer<'a, '_>,
         frame: &Frame,
         candidate: &Candidate,
         needs_comma: bool,
         out: &mut Vec<u8>,
     ) {
-        const LIVE: &str = "a candidate can be finished";
-        let nodes = self.program.nodes();
-        if frame.kind == Kind::Object {
-            let object = self.program.object(candidate.shape);
-            let members = object
-                .plan(nodes, self.words(candidate), candidate.progress, frame.count)
-                .expect(LIVE);
-            writer.rest(Owed::Members(object, &members), needs_comma, out);
-        } else {
-            let array = self.program.array(candidate.shape);
-            let runs = array.plan(nodes, frame.count, candidate.progress.tally).expect(LIVE);
-            writer.may_repeat |= array.is_unique && runs.iter().any(|&(_, times)| times > 0);
-            writer.rest(Owed::Items(&runs), needs_comma, out);
-        }
+        let words = if frame.kind == Kind::Object { self.words(candidate) } else { &[] };
+        let (Candidate { shape, progress, .. }, count) = (*candidate, frame.count);
+        let words = SmallVec::from_slice(words);
+        writer.rest(Rest { shape, words, progress, count, needs_comma }, out);
     }
 
-    /// The most bytes that a completion takes after a token that opens `opens` containers.
     #[inline]
-    pub(in crate::machine) fn reserve(&self, opens: u32) -> u64 {
-        self.program.reserve(self.nesting() + opens, self.store.used.len())
+    pub(in crate::machine) fn frame_id(&self) -> FrameId {
+        self.state.frame
+    }
+
+    #[inline]
+    pub(in crate::machine) fn place(&self) -> Place {
+        match self.state.lex {
+            Lex::FirstItem | Lex::FirstKey | Lex::NextKey | Lex::AfterValue => Place::Between,
+            Lex::Key => Place::InKey,
+            _ => Place::AtValue,
+        }
     }
 
     /// Whether a string, key or number is open that has one reading, may end as it is, and repeats
@@ -320,8 +352,15 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Whether the completion follows the same chain of shapes whatever the open string holds.
-    pub fn has_one_chain(&self) -> bool {
-        self.state.threads.len() == 1 && self.frames().all(|frame| frame.candidates.len() == 1)
+    /// Whether that would hold too after any other characters or digits in place of the last ones.
+    pub fn is_always_finished(&self) -> bool {
+        match self.state.lex {
+            _ if !self.is_finished_but_for_closing() => false,
+            Lex::Number(_) => self.viable_numbers().all(|(_, set)| is_unbounded(set)),
+            _ => {
+                self.free_string().is_some()
+                    && matches!(self.reading(0), Reading::Text(rule, ..) if rule.length.min <= 1)
+            }
+        }
     }
 }

@@ -9,6 +9,7 @@
 mod completion;
 mod container;
 mod number;
+mod phrases;
 mod repeats;
 mod string;
 mod view;
@@ -22,8 +23,11 @@ use crate::algebra::{ExprId, Kind, ShapeId};
 use crate::id::Span;
 use crate::program::Program;
 pub use completion::Completion;
+pub(super) use completion::Place;
+pub use phrases::Phrases;
 pub use view::{Events, Reading, Spot};
 pub(super) use writer::finish_text;
+pub(crate) use writer::write_cheapest;
 
 /// Where the lexer stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -23,6 +23,11 @@ pub(super) fn digest(value: impl Hash) -> u64 {
     FixedState::with_seed(0).hash_one(value)
 }
 
+/// Whether any digits may follow any digit, and a number may end after each.
+pub(super) fn is_unbounded(set: &NumberSet) -> bool {
+    set.is_any() || *set == NumberSet::integers()
+}
+
 /// Up to this many bytes, an unbounded number has countless digits to go.
 const SHORT_NUMBER: usize = 16;
 /// A search keeps no record, and so allocates nothing, for this many steps and this many levels.
@@ -87,7 +92,6 @@ impl Cursor<'_> {
         if text == b"0" || text == b"-" {
             return false;
         }
-        let is_unbounded = |set: &NumberSet| set.is_any() || *set == NumberSet::integers();
         self.store.used.after_all(self.frame().scalars, text) == Known::NONE
             || self.text().len() < SHORT_NUMBER
                 && self.viable_numbers().any(|(_, set)| is_unbounded(set))
@@ -111,7 +115,7 @@ impl Cursor<'_> {
     }
 
     /// The open containers, from the innermost out.
-    pub(super) fn frames(&self) -> impl Iterator<Item = &Frame> {
+    pub(in crate::machine) fn frames(&self) -> impl Iterator<Item = &Frame> {
         std::iter::successors(Some(self.frame()), |frame| {
             Some(&self.store.frames[frame.parent.index()])
         })
@@ -163,15 +167,21 @@ impl Cursor<'_> {
         found
     }
 
+    /// Reads a byte of a text that is written with no white space; none if it is white space.
+    fn step_without_gaps(&mut self, byte: u8) -> Option<bool> {
+        match self.state.lex {
+            Lex::String | Lex::Key => Some(self.step(byte)),
+            _ => (!Gap::holds(byte)).then(|| self.event(byte)),
+        }
+    }
+
     /// One step of the search, which writes no white space and takes required keys first.
     fn explore(&mut self, byte: u8) -> bool {
-        if matches!(self.state.lex, Lex::String | Lex::Key) {
-            return self.step(byte);
-        }
-        if Gap::holds(byte) || !self.event(byte) {
+        let was_in_key = self.state.lex == Lex::Key;
+        if self.step_without_gaps(byte) != Some(true) {
             return false;
         }
-        if self.state.lex == Lex::Key {
+        if self.state.lex == Lex::Key && !was_in_key {
             self.keep_to_a_required_key();
         }
         true
@@ -222,17 +232,10 @@ impl Cursor<'_> {
     fn shortest_completion_works(&mut self) -> bool {
         const LONGEST: usize = 1 << 16;
         let (here, mut text) = (self.save(), Vec::new());
-        self.sketch(&mut text, LONGEST);
+        self.sketch(None, &mut text, LONGEST);
         let mut works = false;
         for byte in text {
-            if Gap::holds(byte) && !matches!(self.state.lex, Lex::String | Lex::Key) {
-                continue;
-            }
-            let is_allowed = if matches!(self.state.lex, Lex::String | Lex::Key) {
-                self.step(byte)
-            } else {
-                self.event(byte)
-            };
+            let Some(is_allowed) = self.step_without_gaps(byte) else { continue };
             works = is_allowed && !self.is_at_risk();
             if works || !is_allowed {
                 break;

@@ -1,6 +1,9 @@
 //! Writes the cheapest values of a program. It keeps its own stack, since required members can
 //! nest as deep as a schema has references.
 
+use smallvec::SmallVec;
+
+use super::phrases::{Phrase, Phrases, Rest};
 use super::word;
 use crate::algebra::ExprId;
 use crate::language::StateId;
@@ -10,7 +13,7 @@ use crate::program::{ObjectRule, Program, Rule, TextRule, spell};
 
 /// What a container is still owed.
 #[derive(Clone, Copy)]
-pub(super) enum Owed<'a, 'p> {
+enum Owed<'a, 'p> {
     /// Nodes, each so many times.
     Items(&'p [(ExprId, u32)]),
     /// The same, each after the slot of its key.
@@ -33,18 +36,35 @@ enum Task<'a> {
     Entries(Entries<'a>, bool),
 }
 
-pub(super) struct Writer<'a> {
+pub(super) struct Writer<'a, 'p> {
     program: &'a Program,
+    phrases: Option<&'p mut Phrases>,
     /// Writing stops once a text is longer than this.
     limit: usize,
     /// Whether it wrote a key or an item that may repeat another.
     pub(super) may_repeat: bool,
-    tasks: Vec<Task<'a>>,
+    tasks: SmallVec<[Task<'a>; 8]>,
 }
 
-impl<'a> Writer<'a> {
-    pub(super) fn new(program: &'a Program, limit: usize) -> Self {
-        Self { program, limit, may_repeat: false, tasks: Vec::new() }
+/// Makes `out` the cheapest value of `node`, and says whether that is at most `limit` bytes long.
+pub(crate) fn write_cheapest(
+    program: &Program,
+    node: ExprId,
+    out: &mut Vec<u8>,
+    limit: usize,
+) -> bool {
+    out.clear();
+    Writer::new(program, None, limit).value(node, out);
+    out.len() <= limit
+}
+
+impl<'a, 'p> Writer<'a, 'p> {
+    pub(super) fn new(
+        program: &'a Program,
+        phrases: Option<&'p mut Phrases>,
+        limit: usize,
+    ) -> Self {
+        Self { program, phrases, limit, may_repeat: false, tasks: SmallVec::new() }
     }
 
     /// Writes a comma or a colon.
@@ -54,14 +74,61 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) fn value(&mut self, node: ExprId, out: &mut Vec<u8>) {
-        self.tasks.push(Task::Value(node));
-        self.run(out);
+        self.recall(Phrase::Value(node), out, |this, _, out| {
+            this.tasks.push(Task::Value(node));
+            this.run(out);
+        });
     }
 
-    /// Writes the rest of a container, with a comma first if `needs_comma`.
-    pub(super) fn rest(&mut self, owed: Owed<'a, '_>, needs_comma: bool, out: &mut Vec<u8>) {
-        self.queue(owed, needs_comma);
-        self.run(out);
+    /// Writes what a container is still owed, and closes it.
+    pub(super) fn rest(&mut self, rest: Rest, out: &mut Vec<u8>) {
+        self.recall(Phrase::Rest(rest), out, |this, phrase, out| {
+            if let Phrase::Rest(rest) = phrase {
+                this.queue_rest(rest);
+                this.run(out);
+            }
+        });
+    }
+
+    /// Appends a phrase, which `write` writes unless it is known. The result is the same either way,
+    /// even at the limit.
+    fn recall(
+        &mut self,
+        phrase: Phrase,
+        out: &mut Vec<u8>,
+        write: impl FnOnce(&mut Self, &Phrase, &mut Vec<u8>),
+    ) {
+        if out.len() > self.limit {
+            return;
+        }
+        let key = (std::ptr::from_ref(self.program).addr(), phrase);
+        let known = self.phrases.as_ref().and_then(|phrases| phrases.get(&key));
+        if let Some((text, may_repeat)) = known.filter(|(text, _)| text.len() <= self.limit) {
+            self.may_repeat |= may_repeat;
+            return out.extend_from_slice(text);
+        }
+        let (start, limit) = (out.len(), self.limit);
+        let might_repeat = std::mem::take(&mut self.may_repeat);
+        self.limit = limit.saturating_add(start);
+        write(self, &key.1, out);
+        if let Some(phrases) = self.phrases.as_mut().filter(|_| out.len() - start <= limit) {
+            phrases.insert(key, &out[start..], self.may_repeat);
+        }
+        (self.limit, self.may_repeat) = (limit, self.may_repeat || might_repeat);
+    }
+
+    fn queue_rest(&mut self, &Rest { shape, ref words, progress, count, needs_comma }: &Rest) {
+        const LIVE: &str = "a candidate can be finished";
+        let nodes = self.program.nodes();
+        if let Rule::Object(object) = self.program.rule(shape) {
+            let members = object.plan(nodes, words, progress, count).expect(LIVE);
+            self.queue(Owed::Members(object, &members), needs_comma);
+        } else {
+            let array = self.program.array(shape);
+            let runs = array.plan(nodes, count, progress.tally).expect(LIVE);
+            self.may_repeat |= array.is_unique && runs.iter().any(|&(_, times)| times > 0);
+            self.queue(Owed::Items(&runs), needs_comma);
+        }
     }
 
     fn queue(&mut self, owed: Owed<'a, '_>, needs_comma: bool) {
@@ -140,10 +207,10 @@ impl<'a> Writer<'a> {
                 out.push(b'"');
                 out.extend_from_slice(program.literals().shortest(*all));
             }
-            Rule::Text(rule) => {
+            Rule::Text(rule) => self.recall(Phrase::Value(node), out, |this, _, out| {
                 out.push(b'"');
-                self.string(rule, out);
-            }
+                this.string(rule, out);
+            }),
             Rule::Array(array) => {
                 out.push(b'[');
                 self.may_repeat |= array.is_unique

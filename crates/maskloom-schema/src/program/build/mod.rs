@@ -6,8 +6,6 @@
 mod array;
 mod object;
 
-use std::sync::OnceLock;
-
 use super::{Cost, Literals, NO_VALUE, Node, Nodes, Program, Rule, TextRule, variety};
 use crate::algebra::{Algebra, ExprId, Fault, Kind, Shape, ShapeId};
 use crate::id::Span;
@@ -39,7 +37,6 @@ pub(crate) fn build(
         literals: Literals::with_capacity(4 * size),
         order: Vec::with_capacity(size),
         is_recursive: false,
-        reserve: OnceLock::new(),
     };
     let mut builder = Builder { algebra, options, program, costs: Vec::new(), unique: Vec::new() };
     builder.reach(root)?;

@@ -1,0 +1,189 @@
+//! The token budget: a token is allowed only if a known completion fits after it.
+//!
+//! The known completion of a position is the machine's, in the fewest tokens that can spell it.
+//! [`Planner::fits`] alone defines what fits. A bound says when every token does, and masks judge
+//! many tokens by one only where they reach the same completion.
+
+mod kin;
+mod landings;
+mod sieve;
+mod speller;
+
+use maskloom_schema::machine::{
+    Automaton, Branch, ByteSet, Completion, Cursor, Horizon, Ledger, Machine, Phrases, Reserve,
+    Scale,
+};
+
+use crate::index::{Index, texts};
+use crate::vocabulary::Vocabulary;
+use kin::Kin;
+pub(crate) use landings::{Landings, Start};
+use speller::Speller;
+
+/// The longest completion that is worked out, in bytes.
+const MAX_COMPLETION: usize = 1 << 22;
+
+/// What budgets need to know of a vocabulary.
+pub(crate) struct Survey {
+    /// The most containers that one token opens.
+    opens: u32,
+    /// The bytes that some token holds between two quotes.
+    quoted: ByteSet,
+    kin: Kin,
+}
+
+impl Survey {
+    pub(crate) fn new(vocabulary: &Vocabulary) -> Self {
+        let (mut opens, mut quoted) = (0, ByteSet::default());
+        for (_, bytes) in texts(vocabulary) {
+            opens = opens.max(bytes.iter().filter(|byte| matches!(byte, b'[' | b'{')).count());
+            if let Some(first) = bytes.iter().position(|&byte| byte == b'"') {
+                let rest = &bytes[first + 1..];
+                quoted.extend(rest[..memchr::memrchr(b'"', rest).unwrap_or(0)].iter().copied());
+            }
+        }
+        Self { opens: opens as u32, quoted, kin: Kin::new(vocabulary) }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.kin.heap_bytes()
+    }
+}
+
+impl Index {
+    /// The bounds that [`Planner::may_bind`] needs for `automaton`.
+    pub fn reserve(&self, automaton: &Automaton) -> Reserve {
+        let (Survey { opens, quoted, .. }, mut speller) = (&self.survey, Speller::default());
+        let weigh = &mut |text: &[u8]| speller.weigh(self, text);
+        Reserve::new(automaton, Scale { opens: *opens, quoted: *quoted, weigh })
+    }
+}
+
+/// Counts the completions of one sequence in tokens. What it remembers changes no answer.
+#[derive(Debug, Default)]
+pub struct Planner {
+    text: Vec<u8>,
+    phrases: Phrases,
+    speller: Speller,
+    ledger: Ledger,
+    /// A place in a free string, and the most that a completion takes after any token from there on.
+    peak: Option<(FreeString, usize)>,
+    scratch: sieve::Scratch,
+}
+
+impl Planner {
+    /// Whether some token could leave a completion that takes more than `left` tokens.
+    #[inline]
+    pub fn may_bind(
+        &mut self,
+        reserve: &Reserve,
+        automaton: &Automaton,
+        machine: &mut Machine,
+        left: usize,
+    ) -> bool {
+        !reserve.is_within(left as u64, Horizon::AnyToken, automaton, machine, &mut self.ledger)
+            && self.peak.is_none_or(|(from, peak)| {
+                peak > left
+                    || !FreeString::at(automaton, machine).is_some_and(|at| at.follows(from))
+            })
+    }
+
+    /// Must be called when `machine` has gone back to before where [`Self::may_bind`] was asked.
+    #[inline]
+    pub fn rewind(&mut self, machine: &Machine) {
+        self.ledger.rewind(machine);
+    }
+
+    /// A completion that is too long to work out takes at least this many tokens.
+    pub fn most_tokens(index: &Index) -> usize {
+        MAX_COMPLETION / index.longest
+    }
+
+    /// The fewest tokens that spell `text`, if any do.
+    pub fn spell(&mut self, index: &Index, text: &[u8]) -> Option<Vec<u32>> {
+        self.speller.tokens(index, text)
+    }
+
+    /// The tokens of the known completion, without an end token, unless it is too long to work out.
+    pub fn plan(
+        &mut self,
+        index: &Index,
+        automaton: &Automaton,
+        machine: &mut Machine,
+    ) -> Option<Vec<u32>> {
+        (self.complete(index, automaton, machine, usize::MAX) != Completion::TooLong)
+            .then(|| self.speller.tokens(index, &self.text))?
+    }
+
+    /// Whether the known completion takes at most `left` tokens.
+    pub fn fits(
+        &mut self,
+        index: &Index,
+        automaton: &Automaton,
+        machine: &mut Machine,
+        left: usize,
+    ) -> bool {
+        self.cost(index, automaton, machine, left, left) <= left
+    }
+
+    /// The tokens that the known completion takes. Any count up to `enough` may be given as another
+    /// such, and so may any beyond `left`.
+    fn cost(
+        &mut self,
+        index: &Index,
+        automaton: &Automaton,
+        machine: &mut Machine,
+        enough: usize,
+        left: usize,
+    ) -> usize {
+        match self.complete(index, automaton, machine, left) {
+            Completion::TooLong => usize::MAX,
+            // Its bytes depend on the open string's, and so would its tokens. Its length does not.
+            Completion::Steered => self.text.len(),
+            Completion::Found => self.speller.count(index, &self.text, enough),
+        }
+    }
+
+    fn complete(
+        &mut self,
+        index: &Index,
+        automaton: &Automaton,
+        machine: &mut Machine,
+        left: usize,
+    ) -> Completion {
+        let limit = left.saturating_mul(index.longest).min(MAX_COMPLETION);
+        self.text.clear();
+        machine.complete(automaton, &mut self.phrases, &mut self.text, limit)
+    }
+}
+
+/// The cursor and whether anything can follow its value, if the machine is nowhere else.
+fn sole_cursor<'a>(
+    automaton: &'a Automaton,
+    machine: &'a mut Machine,
+) -> Option<(Cursor<'a>, bool)> {
+    match (machine.branch_count() == 1).then(|| machine.branch(automaton, 0))? {
+        Branch::Json(cursor, has_sequel) => Some((cursor, has_sequel)),
+        _ => None,
+    }
+}
+
+/// A place in a string on whose content, present or to come, no completion depends.
+#[derive(Clone, Copy, Debug)]
+struct FreeString {
+    serial: u32,
+    /// The characters that may still come.
+    room: u32,
+}
+
+impl FreeString {
+    fn at(automaton: &Automaton, machine: &mut Machine) -> Option<Self> {
+        let (serial, window) = sole_cursor(automaton, machine)?.0.free_string()?;
+        (window.min == 0).then_some(Self { serial, room: window.max })
+    }
+
+    /// Whether it is in the same string as `other`, and allows no token that that does not.
+    fn follows(self, other: Self) -> bool {
+        self.serial == other.serial && self.room <= other.room
+    }
+}

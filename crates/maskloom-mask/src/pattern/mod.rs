@@ -148,7 +148,7 @@ impl Index {
             // The closings of a lexicon are read from between two characters.
             doubtful: walk.closers.into(),
             closings: self.accepted_closings(place),
-            letters: None,
+            ..Entry::default()
         }
     }
 

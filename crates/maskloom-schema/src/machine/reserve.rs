@@ -12,9 +12,6 @@ use super::{Automaton, Machine, Run};
 use crate::outline::{Outline, Piece, Step};
 use crate::program::{Debt, Memory, Prices, Program, Scale, Weight, add};
 
-/// A colon and a space, which no price holds once the key has closed.
-const SEPARATOR: u64 = 2;
-
 /// The part of the bound that follows from an automaton and a vocabulary.
 #[derive(Debug)]
 pub struct Reserve {
@@ -91,9 +88,8 @@ impl Reserve {
             tails[index] = add(tails[next.index()], length);
         }
         let pieces = outline.nodes.iter().filter_map(|node| node.piece);
-        let entered = pieces.map(|(piece, exit)| {
-            add(price(piece, Prices::entered), tails[exit.index()] + SEPARATOR)
-        });
+        let entered =
+            pieces.map(|(piece, exit)| add(price(piece, Prices::entered), tails[exit.index()]));
         self.elsewhere = entered.chain(tails.iter().copied()).max().unwrap_or(0);
         self.tails = tails;
     }
@@ -148,7 +144,7 @@ impl Ledger {
                 Memory::Scalars => cursor.store.longest_text,
                 Memory::Containers => cursor.store.used.len(),
             };
-            bound.saturating_add(detour as u64 + SEPARATOR) <= left
+            bound.saturating_add(detour as u64) <= left
         };
         if depth == 0 {
             return fits(prices.entered(cursor.program.root), Memory::Nothing);
@@ -191,7 +187,7 @@ impl Ledger {
                 owed,
                 begun: outer.begun.max(add(owed, debt.begun)),
                 in_key: add(owed, debt.from_key),
-                in_value: add(owed, value),
+                in_value: add(owed + prices.separator, value),
                 memory: outer.memory.max(debt.memory),
             });
         }

@@ -11,6 +11,7 @@ mod plan;
 mod reserve;
 mod text;
 mod variety;
+mod weigher;
 
 use std::ops::Index;
 
@@ -26,9 +27,9 @@ pub use literals::Literals;
 pub(crate) use literals::spell;
 pub(crate) use object::{ObjectRule, Progress};
 pub(crate) use reserve::{Debt, Memory, Prices};
-pub use reserve::{Scale, Weight};
 pub use text::TextRule;
 pub(crate) use variety::PLENTY;
+pub use weigher::{Scale, Weight};
 
 /// A compiled JSON Schema.
 #[derive(Debug)]

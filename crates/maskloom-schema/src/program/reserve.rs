@@ -4,37 +4,10 @@
 //! short values are weighed, and the rest counts a token for each byte.
 
 use super::object::has;
-use super::text::spelled_len;
-use super::{ArrayRule, Choices, Cost, NO_VALUE, ObjectRule, Program, Rule, TextRule, add};
+use super::weigher::{Scale, TEXT_SLACK, Weigher, Weight};
+use super::{ArrayRule, Choice, Cost, NO_VALUE, ObjectRule, Program, Rule, add};
 use crate::algebra::{ExprId, Kind, ShapeId};
-use crate::machine::{ByteSet, write_cheapest};
 use crate::options::Whitespace;
-
-/// The bytes that finish half a surrogate pair, or else half a character in its shortest spelling
-/// and a few more that tell a text from those before it.
-const TEXT_SLACK: Cost = 8;
-/// Longer values and longer lists of strings are not weighed.
-const LONGEST_WEIGHED: usize = 256;
-const MOST_WEIGHED: usize = 32;
-
-/// What a bound needs to know of a vocabulary.
-pub struct Scale<'a> {
-    /// The most containers that one token opens.
-    pub opens: u32,
-    /// The bytes that some token holds between two quotes.
-    pub quoted: ByteSet,
-    /// Counts a text in tokens.
-    pub weigh: &'a mut dyn FnMut(&[u8]) -> Weight,
-}
-
-/// The tokens that a text takes.
-#[derive(Clone, Copy, Debug)]
-pub struct Weight {
-    /// From its start.
-    pub whole: u64,
-    /// From the worst place in it.
-    pub rest: u64,
-}
 
 /// The bounds for the nodes and keys of one program.
 #[derive(Debug)]
@@ -43,10 +16,14 @@ pub(crate) struct Prices {
     /// in no container of that value.
     fresh: Vec<Cost>,
     entered: Vec<Cost>,
+    /// By node: the tokens that are saved by spelling its cheapest value together with the
+    /// punctuation between two keys.
+    savings: Vec<Cost>,
     /// The slots of all objects, and by shape where an object's begin.
     keys: Vec<Key>,
     first_keys: Vec<usize>,
-    comma: Cost,
+    /// A comma or a colon.
+    pub(crate) separator: Cost,
     /// The most that any container owes, and as `begun` the most that any token adds to that.
     pub(crate) highest: Debt,
 }
@@ -102,18 +79,20 @@ impl Prices {
         unknown[ExprId::NEVER.index()] = 0;
         let mut prices = Self {
             fresh: unknown.clone(),
+            savings: vec![0; unknown.len()],
             entered: unknown,
             keys: Vec::new(),
             first_keys: Vec::with_capacity(program.rules.len()),
-            comma: 1 + Cost::from(program.whitespace == Whitespace::Spaced),
+            separator: 1 + Cost::from(program.whitespace == Whitespace::Spaced),
             highest: Debt::default(),
         };
-        prices.weigh_keys(program, scale);
+        let mut weigher = Weigher::new(program, scale);
+        prices.weigh_keys(program, &mut weigher);
         let mut nodes = program.order.clone();
         nodes.retain(|&node| program.nodes[node].cost != NO_VALUE);
         // The values inside a cheapest value cost less than it does.
         nodes.sort_unstable_by_key(|&node| program.nodes[node].cost);
-        prices.weigh_values(program, &nodes, scale);
+        prices.weigh_values(program, &nodes, &mut weigher);
         for _ in 0..scale.opens {
             if !prices.open_one_more(program, &nodes) {
                 break;
@@ -123,7 +102,7 @@ impl Prices {
         let debts = shapes.map(|&(_, shape)| prices.debt(program, shape, None, 0));
         let highest = debts.fold(Debt::default(), Debt::max);
         let dearest_value = nodes.iter().map(|&node| prices.entered(node)).max().unwrap_or(0);
-        let begun = highest.begun.max(highest.from_key).max(dearest_value);
+        let begun = highest.begun.max(highest.from_key).max(dearest_value + prices.separator);
         Self { highest: Debt { begun, ..highest }, ..prices }
     }
 
@@ -137,33 +116,13 @@ impl Prices {
         self.entered[node.index()]
     }
 
-    fn weigh_keys(&mut self, program: &Program, scale: &mut Scale) {
-        let [before, after] = match program.whitespace {
-            Whitespace::Spaced => [&b", \""[..], b"\": "],
-            _ => [&b",\""[..], b"\":"],
-        }
-        .map(&mut scale.weigh);
+    fn weigh_keys(&mut self, program: &Program, weigher: &mut Weigher) {
         for rule in &program.rules {
             let first = self.keys.len();
             self.first_keys.push(first);
             let Rule::Object(object) = rule else { continue };
             for (index, slot) in object.slots.iter().enumerate() {
-                let (text, is_passable) = match index.checked_sub(object.names.len()) {
-                    _ if !slot.is_usable => (Weight::of_bytes(0), false),
-                    Some(class) => {
-                        let keys = program.text(object.classes[class].keys);
-                        (Weight::of_bytes(keys.longest_completion()), true)
-                    }
-                    None => {
-                        let name = program.literals.get(object.names.start as usize + index);
-                        let name = &name[..name.len() - 1];
-                        ((scale.weigh)(name), name.iter().all(|&byte| scale.quoted.contains(byte)))
-                    }
-                };
-                let weight = Weight {
-                    whole: before.whole + text.whole + after.whole,
-                    rest: text.rest.max(1 + text.whole) + after.whole,
-                };
+                let (weight, is_passable) = weigher.key(object, index);
                 self.keys.push(Key { weight, is_owed: slot.is_required(), is_passable });
             }
             for &(_, implied) in &object.implications {
@@ -173,32 +132,41 @@ impl Prices {
     }
 
     /// Works out `fresh`, and `entered` for tokens that open no container.
-    fn weigh_values(&mut self, program: &Program, nodes: &[ExprId], scale: &mut Scale) {
-        let (mut scalars, mut text) = (vec![None; program.rules.len()], Vec::new());
+    fn weigh_values(&mut self, program: &Program, nodes: &[ExprId], weigher: &mut Weigher) {
+        let mut by_shape = vec![None; program.rules.len()];
         for &node in nodes {
-            let scalar = |&(_, shape): &(_, ShapeId)| {
-                *scalars[shape.index()].get_or_insert_with(|| scalar_rest(program, shape, scale))
+            let rest = |&(_, shape): &(_, ShapeId)| {
+                *by_shape[shape.index()].get_or_insert_with(|| weigher.scalar_rest(shape))
             };
-            let rest = program.shapes(node).iter().map(scalar).max().unwrap_or(0);
-            let shape = program.nodes[node].cheapest;
-            let fresh = match program.rule(shape) {
-                Rule::Array(array) => array.cheapest.iter().fold(2, |sum, &(item, times)| {
-                    add(sum, self.item(array, item).saturating_mul(times.into()))
-                }),
-                Rule::Object(object) => {
-                    let members = object.cheapest_members(&program.nodes);
-                    members.iter().fold(2, |sum, &(slot, value, times)| {
-                        let member = add(self.keys(shape)[slot].weight.whole, self.fresh(value));
-                        add(sum, member.saturating_mul(times.into()))
-                    })
-                }
-                _ if write_cheapest(program, node, &mut text, LONGEST_WEIGHED) => {
-                    (scale.weigh)(&text).whole
-                }
-                _ => rest + 1,
-            };
-            (self.fresh[node.index()], self.entered[node.index()]) = (fresh, fresh.max(rest));
+            let rest = program.shapes(node).iter().map(rest).max().unwrap_or(0);
+            let (fresh, saving) = weigher
+                .small_value(node)
+                .unwrap_or_else(|| (self.cheapest_container(program, node).unwrap_or(rest + 1), 0));
+            self.fresh[node.index()] = fresh;
+            self.entered[node.index()] = fresh.max(rest);
+            self.savings[node.index()] = saving;
         }
+    }
+
+    /// The cheapest value of `node`, if that is an array or an object.
+    fn cheapest_container(&self, program: &Program, node: ExprId) -> Option<Cost> {
+        let shape = program.nodes[node].cheapest;
+        let mut sum = Sum::default();
+        match program.rule(shape) {
+            Rule::Array(array) => {
+                for &(item, times) in &array.cheapest {
+                    sum.add(self.item(array, item).saturating_mul(times.into()), 0);
+                }
+            }
+            Rule::Object(object) => {
+                for (slot, value, times) in object.cheapest_members(&program.nodes) {
+                    let member = add(self.keys(shape)[slot].weight.whole, self.fresh(value));
+                    sum.add(member.saturating_mul(times.into()), self.savings[value.index()]);
+                }
+            }
+            _ => return None,
+        }
+        Some(sum.total() + 2)
     }
 
     /// Makes `entered` hold for tokens that open one more container. Says whether that changed it.
@@ -241,7 +209,7 @@ impl Prices {
         });
         // An item that would repeat another has to take a longer way.
         let detour = if array.is_unique { add(entered, TEXT_SLACK) } else { 0 };
-        let begun = if count < array.length.max { entered } else { 0 };
+        let begun = if count < array.length.max { entered + self.separator - 1 } else { 0 };
         let owed = add(each.saturating_mul(items), 1 + detour);
         let memory = match array.is_unique {
             false => Memory::Nothing,
@@ -260,25 +228,27 @@ impl Prices {
     ) -> Debt {
         let are_keys_free = object.classes.iter().all(|class| class.keys.is_whole());
         let memory = if are_keys_free { Memory::Nothing } else { Memory::Scalars };
-        let (mut debt, mut dearest) = (Debt { owed: 1, memory, ..Debt::default() }, 0);
+        let (mut debt, mut sum, mut dearest) = (Debt::default(), Sum::default(), 0);
         for (index, (slot, key)) in object.slots.iter().zip(keys).enumerate() {
             let is_seen = index < object.names.len() && seen.is_some_and(|seen| has(seen, index));
             if is_seen || !slot.is_usable {
                 continue;
             }
-            let fresh = program.most(&slot.choices, |node| self.fresh(node));
-            let (member, in_key) = (add(key.weight.whole, fresh), add(key.weight.rest, fresh));
-            let beyond = in_key.max(program.most(&slot.choices, |node| self.entered(node)));
-            // A member that has begun is no longer owed as well.
-            let owed = if key.is_owed { member } else { 0 };
-            let begun = if key.is_passable { beyond } else { in_key };
-            debt.owed = add(debt.owed, owed);
-            debt.begun = debt.begun.max(begun.saturating_sub(owed));
-            debt.from_key = debt.from_key.max(beyond.saturating_sub(owed));
-            dearest = dearest.max(member);
+            for &Choice { node, .. } in program.nodes.usable(&slot.choices) {
+                let member = add(key.weight.whole, self.fresh(node));
+                let in_key = add(key.weight.rest, self.fresh(node));
+                let beyond = in_key.max(add(self.separator, self.entered(node)));
+                let begun = if key.is_passable { beyond } else { in_key };
+                // A member that has begun is no longer owed as well.
+                let owed =
+                    if key.is_owed { sum.add(member, self.savings[node.index()]) } else { 0 };
+                debt.begun = debt.begun.max(begun.saturating_sub(owed));
+                debt.from_key = debt.from_key.max(beyond.saturating_sub(owed));
+                dearest = dearest.max(member);
+            }
         }
         let further = u64::from(object.size.min) + u64::from(object.duties.count_ones());
-        Debt { owed: add(debt.owed, dearest.saturating_mul(further)), ..debt }
+        Debt { owed: add(sum.total() + 1, dearest.saturating_mul(further)), memory, ..debt }
     }
 
     fn keys(&self, shape: ShapeId) -> &[Key] {
@@ -291,31 +261,27 @@ impl Prices {
             true => add(self.entered(node).saturating_mul(2), TEXT_SLACK),
             false => self.fresh(node),
         };
-        add(value, self.comma)
+        add(value, self.separator)
     }
 }
 
-/// The rest of a string, number or word of `shape` from the worst place in it.
-fn scalar_rest(program: &Program, shape: ShapeId, scale: &mut Scale) -> Cost {
-    match program.rule(shape) {
-        Rule::Unreached | Rule::Array(_) | Rule::Object(_) => 0,
-        Rule::Word(_) => "false".len() as Cost,
-        Rule::Number(set) => set.longest_completion() as Cost,
-        Rule::Text(text) => text.longest_completion() + 1,
-        Rule::Literals(all) => {
-            let rest = |text: &[u8]| match all.len() {
-                ..=MOST_WEIGHED => (scale.weigh)(text).rest,
-                _ => text.len() as Cost,
-            };
-            all.range().map(|index| program.literals.get(index)).map(rest).max().unwrap_or(0)
-        }
-    }
+/// Members in a row. Each but the last saves by running into the next.
+#[derive(Default)]
+struct Sum {
+    net: Cost,
+    most_saved: Cost,
 }
 
-impl Weight {
-    /// A token for each of so many bytes.
-    pub(crate) fn of_bytes(bytes: u64) -> Self {
-        Self { whole: bytes, rest: bytes }
+impl Sum {
+    /// Adds a member, and gives its share.
+    fn add(&mut self, member: Cost, saving: Cost) -> Cost {
+        self.net = add(self.net, member - saving);
+        self.most_saved = self.most_saved.max(saving);
+        member - saving
+    }
+
+    fn total(&self) -> Cost {
+        self.net + self.most_saved
     }
 }
 
@@ -323,10 +289,6 @@ impl Program {
     /// Whether a completion can be [`crate::machine::Completion::Steered`].
     pub(crate) fn may_steer(&self) -> bool {
         self.rules.iter().any(Rule::may_steer)
-    }
-
-    fn most(&self, choices: &Choices, of: impl Fn(ExprId) -> Cost) -> Cost {
-        self.nodes.usable(choices).map(|choice| of(choice.node)).max().unwrap_or(0)
     }
 }
 
@@ -347,22 +309,5 @@ impl ArrayRule {
     /// Whether an item can be owed that must differ from another.
     fn owes_unique_items(&self) -> bool {
         self.is_unique && (self.length.min > 1 || !self.counters.is_empty())
-    }
-}
-
-impl TextRule {
-    /// The most bytes that finishing any of its prefixes takes.
-    pub(crate) fn longest_completion(&self) -> u64 {
-        let Some(pattern) = &self.pattern else { return u64::from(self.length.min) + TEXT_SLACK };
-        let easiest = pattern
-            .used_classes()
-            .iter()
-            .filter_map(|&class| self.easiest(class, &[('\0', char::MAX)]));
-        let width = easiest.map(spelled_len).max().unwrap_or(1);
-        let chars = match self.length.min {
-            0 => u64::from(pattern.farthest()) + 1,
-            min => u64::from(min) + pattern.state_count() as u64,
-        };
-        chars.min(self.length.max.into()) * width as u64 + TEXT_SLACK
     }
 }

@@ -275,9 +275,9 @@ struct Sum {
 impl Sum {
     /// Adds a member, and gives its share.
     fn add(&mut self, member: Cost, saving: Cost) -> Cost {
-        self.net = add(self.net, member - saving);
-        self.most_saved = self.most_saved.max(saving);
-        member - saving
+        let share = member.saturating_sub(saving);
+        (self.net, self.most_saved) = (add(self.net, share), self.most_saved.max(saving));
+        share
     }
 
     fn total(&self) -> Cost {

@@ -11,20 +11,30 @@ use crate::index::texts;
 use crate::vocabulary::Vocabulary;
 
 /// Where the tokens start.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
     Outside,
-    /// Between two characters of a string that may end whatever it holds.
-    FreeString,
+    /// Between two characters of a string on whose content no completion depends.
+    Inside,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Family {
-    /// The `]` and `}` that its tokens hold outside strings.
+    /// The `]` and `}` that its tokens hold outside strings, and whether they hold a comma there.
     pub(super) closes: u32,
-    /// Whether they also differ in the last characters or digits of a string or number that they
-    /// end in. They reach the same completion only if that may end as it is.
-    pub(super) has_loose_end: bool,
+    pub(super) has_comma: bool,
+    pub(super) end: End,
+}
+
+/// What else the tokens of a family differ in. They may then reach different completions.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) enum End {
+    #[default]
+    Same,
+    /// The last digits of a number that they end in.
+    Digits,
+    /// All that follows the quote of a string that they end in.
+    Content,
 }
 
 pub(super) struct Kin {
@@ -85,13 +95,15 @@ fn stem(mut bytes: &[u8]) -> Option<(Vec<u8>, Family)> {
             b'"' => {
                 let close = Scan::of(rest)?.close;
                 let is_plain = !rest.contains(&b'\\') && str::from_utf8(rest).is_ok();
-                family.has_loose_end = close.is_none() && is_plain && !rest.is_empty();
-                let (text, after) = rest.split_at(close.map_or(rest.len(), |at| at + 1));
+                let text;
+                (text, bytes) = rest.split_at(close.map_or(rest.len(), |at| at + 1));
                 stem.push(byte);
-                stem.extend(if family.has_loose_end { &[] } else { text });
-                bytes = after;
+                match close {
+                    None if is_plain && !text.is_empty() => family.end = End::Content,
+                    _ => stem.extend(text),
+                }
             }
-            b'0'..=b'9' if rest.iter().all(u8::is_ascii_digit) => family.has_loose_end = true,
+            b'0'..=b'9' if rest.iter().all(u8::is_ascii_digit) => family.end = End::Digits,
             // A last gap may end a scalar, or be the space that is owed.
             _ if Gap::holds(byte) => {
                 let counts = stem.last().is_none_or(|last| !b"\"[]{}".contains(last));
@@ -99,6 +111,7 @@ fn stem(mut bytes: &[u8]) -> Option<(Vec<u8>, Family)> {
             }
             _ => {
                 family.closes += u32::from(matches!(byte, b']' | b'}'));
+                family.has_comma |= byte == b',';
                 stem.push(byte);
             }
         }

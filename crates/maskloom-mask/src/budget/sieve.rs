@@ -1,8 +1,10 @@
 //! Takes out of a mask the tokens after which no known completion fits.
 
-use maskloom_schema::machine::{Automaton, Cursor, Horizon, Machine, Partial, Reserve, Spot};
+use maskloom_schema::machine::{
+    Automaton, ByteSet, Cursor, Horizon, Machine, Partial, Reserve, Spot,
+};
 
-use super::kin::Origin;
+use super::kin::{End, Family, Origin};
 use super::landings::Text;
 use super::{FreeString, Planner, sole_cursor};
 use crate::fill::along_marked;
@@ -16,18 +18,27 @@ pub(super) struct Scratch {
     singles: Vec<u32>,
     row: Vec<u32>,
     /// By family.
-    verdicts: Vec<Verdict>,
+    verdicts: Vec<Option<Verdict>>,
 }
 
-/// Whether the tokens of a family fit.
+/// Which tokens of a family reach the same completion, and once known whether that fits.
 #[derive(Clone, Copy, Debug)]
 enum Verdict {
-    Unknown,
-    /// The bound does not tell.
-    Open,
     All(bool),
+    /// Those whose content starts with no marked byte.
+    Unmarked(Option<bool>),
     /// Those that leave a string or number that may end as it is.
-    Finished(bool),
+    Finished(Option<bool>),
+}
+
+/// The families that hold at a place.
+#[derive(Clone, Copy)]
+struct Kinship {
+    origin: Origin,
+    /// The first bytes of the tokens that are left out.
+    marked: ByteSet,
+    most_closes: u32,
+    allows_comma: bool,
 }
 
 /// One mask being narrowed.
@@ -40,6 +51,8 @@ struct Sieve<'a> {
     left: usize,
     /// No completion that was counted takes more.
     peak: usize,
+    /// The marked bytes of all the strings that families open.
+    marked: ByteSet,
 }
 
 impl Planner {
@@ -58,7 +71,16 @@ impl Planner {
         // A free string's peak serves its later steps, so there it is worth counting closely.
         let string = FreeString::at(automaton, machine);
         let peak = if string.is_some() { 0 } else { left };
-        let mut sieve = Sieve { planner: self, index, reserve, automaton, machine, left, peak };
+        let mut sieve = Sieve {
+            planner: self,
+            index,
+            reserve,
+            automaton,
+            machine,
+            left,
+            peak,
+            marked: ByteSet::default(),
+        };
         sieve.sift_groups(row, &mut scratch);
         sieve.sift_singles(row, &mut scratch);
         let peak = sieve.peak;
@@ -120,17 +142,14 @@ impl Sieve<'_> {
 
     /// Judges the listed tokens, by their families where they have any.
     fn sift_singles(&mut self, row: &mut [u32], Scratch { singles, verdicts, .. }: &mut Scratch) {
-        let (kin, origin) = (&self.index.survey.kin, self.origin());
+        let (index, kinship) = (self.index, self.kinship());
         verdicts.clear();
-        verdicts.resize(kin.len(), Verdict::Unknown);
+        verdicts.resize(index.survey.kin.len(), None);
         for &token in &*singles {
-            let family = origin.and_then(|(origin, most_closes)| {
-                kin.of(token, origin).filter(|(_, family)| family.closes <= most_closes)
-            });
-            let passes = match family {
-                Some((index, _)) if let Verdict::All(passes) = verdicts[index] => passes,
-                Some((index, family)) => {
-                    self.after(token, |this| this.judge(family.has_loose_end, &mut verdicts[index]))
+            let passes = match kinship.as_ref().and_then(|kinship| kinship.family(index, token)) {
+                Some((at, family)) => {
+                    let verdict = verdicts[at].get_or_insert_with(|| self.judge(token, family));
+                    self.passes_by(token, verdict)
                 }
                 None => self.passes(token),
             };
@@ -138,36 +157,55 @@ impl Sieve<'_> {
         }
     }
 
-    /// Where families start from, and the most containers that one may close, if they hold here.
-    fn origin(&mut self) -> Option<(Origin, u32)> {
-        let is_free = FreeString::at(self.automaton, self.machine).is_some();
+    fn kinship(&mut self) -> Option<Kinship> {
         let (cursor, has_sequel) = sole_cursor(self.automaton, self.machine)?;
         // After the value, white space counts like any other text.
         let most_closes = if has_sequel { cursor.nesting().checked_sub(1)? } else { u32::MAX };
-        match cursor.spot() {
-            Spot::Text(_) => is_free.then_some((Origin::FreeString, most_closes)),
-            _ => Some((Origin::Outside, most_closes)),
+        let (origin, marked) = match cursor.spot() {
+            Spot::Text(_) => (Origin::Inside, cursor.marked_bytes()?),
+            _ => (Origin::Outside, ByteSet::default()),
+        };
+        Some(Kinship { origin, marked, most_closes, allows_comma: !cursor.is_in_key() })
+    }
+
+    /// Judges a family by one of its tokens that is allowed.
+    fn judge(&mut self, token: u32, family: Family) -> Verdict {
+        let bytes = self.index.text(token);
+        let is_unbounded = |this: &mut Self| this.holds(|cursor| cursor.is_in_unbounded_number());
+        let marked = |this: &mut Self| sole_cursor(this.automaton, this.machine)?.0.marked_bytes();
+        match family.end {
+            End::Same => Verdict::All(self.passes(token)),
+            _ if self.after(bytes, Self::scalar_surely_fits) => Verdict::All(true),
+            End::Digits if self.after(bytes, is_unbounded) => Verdict::All(self.passes(token)),
+            End::Content
+                if let Some(marked) = self.after(&bytes[..content_start(bytes)], marked) =>
+            {
+                self.marked = self.marked | marked;
+                Verdict::Unmarked(None)
+            }
+            _ => Verdict::Finished(None),
         }
     }
 
-    /// Judges the token of a family that the machine has just read, and notes what that tells.
-    fn judge(&mut self, has_loose_end: bool, verdict: &mut Verdict) -> bool {
-        if has_loose_end && matches!(verdict, Verdict::Unknown) {
-            *verdict = if self.scalar_surely_fits() { Verdict::All(true) } else { Verdict::Open };
+    /// As [`Self::passes`], for a token of the family that `verdict` is of.
+    #[inline]
+    fn passes_by(&mut self, token: u32, verdict: &mut Verdict) -> bool {
+        match verdict {
+            Verdict::All(fits) => *fits,
+            Verdict::Unmarked(fits) => {
+                let bytes = self.index.text(token);
+                match self.marked.contains(bytes[content_start(bytes)]) {
+                    true => self.passes(token),
+                    false => *fits.get_or_insert_with(|| self.passes(token)),
+                }
+            }
+            Verdict::Finished(fits) => self.after(self.index.text(token), |this| {
+                match this.holds(|cursor| cursor.is_finished_but_for_closing()) {
+                    true => *fits.get_or_insert_with(|| this.fits()),
+                    false => this.fits(),
+                }
+            }),
         }
-        if let Verdict::All(fits) = *verdict {
-            return fits;
-        }
-        if has_loose_end && !self.holds(|cursor| cursor.is_finished_but_for_closing()) {
-            return self.fits();
-        }
-        if let Verdict::Finished(fits) = *verdict {
-            return fits;
-        }
-        let fits = self.fits();
-        let is_for_all = !has_loose_end || self.holds(|cursor| cursor.is_always_finished());
-        *verdict = if is_for_all { Verdict::All(fits) } else { Verdict::Finished(fits) };
-        fits
     }
 
     /// Whether the bound shows that the open key, string or number may go on in any way.
@@ -186,16 +224,17 @@ impl Sieve<'_> {
     }
 
     fn passes(&mut self, token: u32) -> bool {
-        self.after(token, Self::fits)
+        self.after(self.index.text(token), Self::fits)
     }
 
-    /// Asks `judge` after a token that is allowed, and goes back.
-    fn after(&mut self, token: u32, judge: impl FnOnce(&mut Self) -> bool) -> bool {
+    /// Asks something after bytes that are allowed, and goes back.
+    fn after<T: Default>(&mut self, bytes: &[u8], ask: impl FnOnce(&mut Self) -> T) -> T {
         let here = self.machine.save();
-        let passes = self.machine.push(self.automaton, self.index.text(token)) && judge(self);
+        let answer =
+            if self.machine.push(self.automaton, bytes) { ask(self) } else { T::default() };
         self.machine.restore(&here);
         self.planner.rewind(self.machine);
-        passes
+        answer
     }
 
     fn fits(&mut self) -> bool {
@@ -204,6 +243,23 @@ impl Sieve<'_> {
         self.peak = self.peak.max(cost);
         cost <= self.left
     }
+}
+
+impl Kinship {
+    /// The token's family and its index, if that holds here.
+    #[inline]
+    fn family(&self, index: &Index, token: u32) -> Option<(usize, Family)> {
+        index.survey.kin.of(token, self.origin).filter(|(_, family)| {
+            family.closes <= self.most_closes
+                && (self.allows_comma || !family.has_comma)
+                && (self.origin == Origin::Outside || !self.marked.contains(index.text(token)[0]))
+        })
+    }
+}
+
+/// Where the content begins in a token whose family ends with [`End::Content`].
+fn content_start(bytes: &[u8]) -> usize {
+    bytes.iter().rposition(|&byte| byte == b'"').map_or(0, |quote| quote + 1)
 }
 
 /// The lowest token that both rows allow.

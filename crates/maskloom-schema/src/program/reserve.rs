@@ -123,7 +123,7 @@ impl Prices {
             let Rule::Object(object) = rule else { continue };
             for (index, slot) in object.slots.iter().enumerate() {
                 let (weight, is_passable) = weigher.key(object, index);
-                self.keys.push(Key { weight, is_owed: slot.is_required(), is_passable });
+                self.keys.push(Key { weight, is_owed: slot.need.is_owed(), is_passable });
             }
             for &(_, implied) in &object.implications {
                 self.keys[first + implied as usize].is_owed = true;

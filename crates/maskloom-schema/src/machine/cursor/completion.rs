@@ -12,7 +12,7 @@ use super::{Cursor, Lex, State, word};
 use crate::algebra::{Kind, ShapeId};
 use crate::language::StateId;
 use crate::machine::store::{Candidate, Frame, FrameId, Thread};
-use crate::machine::{Gap, Known, Partial, Reading, Spot};
+use crate::machine::{ByteSet, Gap, Known, Partial, Reading, Spot};
 use crate::program::Choice;
 
 /// What is known of a completion.
@@ -352,15 +352,44 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Whether that would hold too after any other characters or digits in place of the last ones.
-    pub fn is_always_finished(&self) -> bool {
-        match self.state.lex {
-            _ if !self.is_finished_but_for_closing() => false,
-            Lex::Number(_) => self.viable_numbers().all(|(_, set)| is_unbounded(set)),
-            _ => {
-                self.free_string().is_some()
-                    && matches!(self.reading(0), Reading::Text(rule, ..) if rule.length.min <= 1)
+    /// Whether a number is open of which that holds after any digit.
+    pub fn is_in_unbounded_number(&self) -> bool {
+        matches!(self.state.lex, Lex::Number(_))
+            && self.is_finished_but_for_closing()
+            && self.viable_numbers().all(|(_, set)| is_unbounded(set))
+    }
+
+    /// If a string or key is open that is free text: the bytes by which it may go on to a name or to
+    /// a key that has come, and the quote if it may not end here like any other.
+    ///
+    /// No completion depends on content that starts with another byte, unless a comma follows the
+    /// key's value.
+    pub fn marked_bytes(&self) -> Option<ByteSet> {
+        let State { lex, depth, chars, known, partial, .. } = self.state;
+        let is_plain_key = lex == Lex::Key
+            && !self.frame().is_tracked()
+            && !self.may_be_steered()
+            && partial == Partial::None;
+        (is_plain_key || self.free_string().is_some()).then_some(())?;
+        let (mut marked, mut texts) = (ByteSet::default(), 0);
+        for reading in 0..self.reading_count() {
+            match self.reading(reading) {
+                Reading::Literals(left) => marked
+                    .extend(self.program.literals().branches(left, depth).map(|(byte, _)| byte)),
+                Reading::Text(rule, ..) => {
+                    let owed = rule.length.after(chars).min;
+                    (rule.pattern.is_none() && owed <= 1).then_some(())?;
+                    marked.extend((owed > 0).then_some(b'"'));
+                    texts += 1;
+                }
             }
         }
+        self.known_branches(known, |byte, _| marked.insert(byte));
+        (texts == 1).then_some(marked)
+    }
+
+    /// Whether the open string is a key.
+    pub fn is_in_key(&self) -> bool {
+        self.state.lex == Lex::Key
     }
 }

@@ -29,8 +29,7 @@ enum Within {
 impl Machine {
     /// The name of the present position, if it has one.
     pub fn waypoint(&self, automaton: &Automaton) -> Option<Waypoint> {
-        let (Automaton::Outline(outline, _), Position::Strands(strands)) =
-            (automaton, self.position)
+        let (Automaton::Outline(outline), Position::Strands(strands)) = (automaton, self.position)
         else {
             return None;
         };

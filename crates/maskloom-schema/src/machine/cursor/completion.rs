@@ -6,13 +6,12 @@
 use smallvec::SmallVec;
 
 use super::phrases::{Phrases, Rest};
-use super::repeats::is_unbounded;
 use super::writer::{Writer, finish_text};
 use super::{Cursor, Lex, State, word};
 use crate::algebra::{Kind, ShapeId};
 use crate::language::StateId;
-use crate::machine::store::{Candidate, Frame, FrameId, Thread};
-use crate::machine::{ByteSet, Gap, Known, Partial, Reading, Spot};
+use crate::machine::store::{Candidate, Frame, Thread};
+use crate::machine::{Gap, Known};
 use crate::program::Choice;
 
 /// What is known of a completion.
@@ -24,16 +23,6 @@ pub enum Completion {
     Steered,
     /// It is longer than the limit.
     TooLong,
-}
-
-/// Where a cursor stands in its innermost container.
-#[derive(Clone, Copy)]
-pub(in crate::machine) enum Place {
-    /// No member or item has begun.
-    Between,
-    InKey,
-    /// Before a value that must come, or in one.
-    AtValue,
 }
 
 /// For each shape that the innermost open value can still have, a text that closes it as such.
@@ -78,7 +67,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Whether a string is open that a key or an item still to come may have to differ from.
-    fn may_be_steered(&self) -> bool {
+    pub(super) fn may_be_steered(&self) -> bool {
         let mut candidates =
             self.frames().flat_map(|frame| &self.store.candidates[frame.candidates.range()]);
         self.state.is_recorded
@@ -319,77 +308,5 @@ impl<'a> Cursor<'a> {
         let (Candidate { shape, progress, .. }, count) = (*candidate, frame.count);
         let words = SmallVec::from_slice(words);
         writer.rest(Rest { shape, words, progress, count, needs_comma }, out);
-    }
-
-    #[inline]
-    pub(in crate::machine) fn frame_id(&self) -> FrameId {
-        self.state.frame
-    }
-
-    #[inline]
-    pub(in crate::machine) fn place(&self) -> Place {
-        match self.state.lex {
-            Lex::FirstItem | Lex::FirstKey | Lex::NextKey | Lex::AfterValue => Place::Between,
-            Lex::Key => Place::InKey,
-            _ => Place::AtValue,
-        }
-    }
-
-    /// Whether a string, key or number is open that has one reading, may end as it is, and repeats
-    /// nothing. The completion is then the same whatever it holds.
-    pub fn is_finished_but_for_closing(&self) -> bool {
-        let state = &self.state;
-        match (state.lex, self.spot()) {
-            _ if self.frame().is_tracked() || state.threads.len() != 1 => false,
-            (Lex::Number(_), _) => state.matched_numbers(self.program, self.store).next().is_some(),
-            (_, Spot::Text(Partial::None)) => {
-                let Reading::Text(rule, at, _) = self.reading(0) else { return false };
-                state.known == Known::NONE
-                    && rule.pattern.is_none()
-                    && rule.accepts(at, state.chars)
-            }
-            _ => false,
-        }
-    }
-
-    /// Whether a number is open of which that holds after any digit.
-    pub fn is_in_unbounded_number(&self) -> bool {
-        matches!(self.state.lex, Lex::Number(_))
-            && self.is_finished_but_for_closing()
-            && self.viable_numbers().all(|(_, set)| is_unbounded(set))
-    }
-
-    /// If a string or key is open that is free text: the bytes by which it may go on to a name or to
-    /// a key that has come, and the quote if it may not end here like any other.
-    ///
-    /// No completion depends on content that starts with another byte, unless a comma follows the
-    /// key's value.
-    pub fn marked_bytes(&self) -> Option<ByteSet> {
-        let State { lex, depth, chars, known, partial, .. } = self.state;
-        let is_plain_key = lex == Lex::Key
-            && !self.frame().is_tracked()
-            && !self.may_be_steered()
-            && partial == Partial::None;
-        (is_plain_key || self.free_string().is_some()).then_some(())?;
-        let (mut marked, mut texts) = (ByteSet::default(), 0);
-        for reading in 0..self.reading_count() {
-            match self.reading(reading) {
-                Reading::Literals(left) => marked
-                    .extend(self.program.literals().branches(left, depth).map(|(byte, _)| byte)),
-                Reading::Text(rule, ..) => {
-                    let owed = rule.length.after(chars).min;
-                    (rule.pattern.is_none() && owed <= 1).then_some(())?;
-                    marked.extend((owed > 0).then_some(b'"'));
-                    texts += 1;
-                }
-            }
-        }
-        self.known_branches(known, |byte, _| marked.insert(byte));
-        (texts == 1).then_some(marked)
-    }
-
-    /// Whether the open string is a key.
-    pub fn is_in_key(&self) -> bool {
-        self.state.lex == Lex::Key
     }
 }

@@ -9,6 +9,7 @@
 mod completion;
 mod container;
 mod number;
+mod outlook;
 mod phrases;
 mod repeats;
 mod string;
@@ -23,7 +24,7 @@ use crate::algebra::{ExprId, Kind, ShapeId};
 use crate::id::Span;
 use crate::program::Program;
 pub use completion::Completion;
-pub(super) use completion::Place;
+pub(super) use outlook::Place;
 pub use phrases::Phrases;
 pub use view::{Events, Reading, Spot};
 pub(super) use writer::finish_text;

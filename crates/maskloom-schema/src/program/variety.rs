@@ -48,39 +48,33 @@ impl Variety {
     }
 }
 
-/// Checks each array of unique items. Says whether one was found to have no value, and made so.
-pub(super) fn rule_out_repeats(
-    program: &mut Program,
-    algebra: &mut Algebra,
-    costs: &[Cost],
-    unique: &[(ExprId, ShapeId)],
-) -> Result<bool, (ExprId, Fault)> {
-    let mut census = Census { program, algebra, costs, counted: HashMap::default() };
-    let mut impossible = Vec::new();
-    for &(node, shape) in unique.iter().filter(|(_, shape)| costs[shape.index()] != NO_VALUE) {
-        if !census.has_enough(census.program.array(shape)).map_err(|fault| (node, fault))? {
-            impossible.push(shape);
-        }
-    }
-    for (node, variety) in census.counted {
-        program.nodes.0[node.index()].is_plentiful = variety.least >= PLENTY;
-    }
-    for shape in &impossible {
-        program.rules[shape.index()] = Rule::Unreached;
-    }
-    Ok(!impossible.is_empty())
-}
-
-struct Census<'c, 'a> {
+/// Counts the values of the shapes that have a cost.
+pub(super) struct Census<'c, 'a> {
     program: &'c Program,
     algebra: &'c mut Algebra<'a>,
     costs: &'c [Cost],
     counted: HashMap<ExprId, Variety>,
 }
 
-impl Census<'_, '_> {
-    /// Whether the items owed can always be found, whichever came before.
-    fn has_enough(&mut self, array: &ArrayRule) -> Result<bool, Fault> {
+impl<'c, 'a> Census<'c, 'a> {
+    pub(super) fn new(
+        program: &'c Program,
+        algebra: &'c mut Algebra<'a>,
+        costs: &'c [Cost],
+    ) -> Self {
+        Self { program, algebra, costs, counted: HashMap::default() }
+    }
+
+    /// The nodes that were found to have [`PLENTY`] of values.
+    pub(super) fn plentiful(self) -> Vec<ExprId> {
+        let counted = self.counted.into_iter();
+        counted.filter(|(_, variety)| variety.least >= PLENTY).map(|(node, _)| node).collect()
+    }
+
+    /// Whether the items that an array is owed can always be found, whichever came before. A no
+    /// means that it has no value.
+    pub(super) fn has_enough(&mut self, shape: ShapeId) -> Result<bool, Fault> {
+        let array = self.program.array(shape);
         let owed = array
             .counters
             .iter()

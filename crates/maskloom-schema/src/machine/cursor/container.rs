@@ -172,7 +172,8 @@ impl Cursor<'_> {
         }
         let frame = self.frame();
         let digest = if frame.is_tracked() { digest((frame.kind, frame.digest)) } else { 0 };
-        self.state.frame = frame.parent;
+        let deepest = if frame.is_tracked() { self.state.deepest.max(frame.depth) } else { 0 };
+        (self.state.frame, self.state.deepest) = (frame.parent, deepest);
         !matched.is_empty() && self.close_value(&matched, digest)
     }
 

@@ -72,6 +72,8 @@ pub(super) struct State {
     /// Tells a free string from all others, even those that were rolled back.
     serial: u32,
     known: Known,
+    /// The deepest nesting of a container that has closed within unique items.
+    deepest: u32,
 }
 
 impl State {
@@ -90,6 +92,7 @@ impl State {
             free_chars: 0,
             serial: 0,
             known: Known::NONE,
+            deepest: 0,
         }
     }
 

@@ -30,9 +30,8 @@ pub(super) fn is_unbounded(set: &NumberSet) -> bool {
 
 /// Up to this many bytes, an unbounded number has countless digits to go.
 const SHORT_NUMBER: usize = 16;
-/// A search keeps no record, and so allocates nothing, for this many steps and this many levels.
+/// A search keeps no record, and so allocates nothing, for this many steps.
 const SHORT_SEARCH: usize = 256;
-const SHALLOW: u32 = 3;
 
 impl Cursor<'_> {
     /// Whether the document can still be finished.
@@ -125,7 +124,7 @@ impl Cursor<'_> {
     /// Whether some way on leads out of risk. The position stays as it is.
     #[cold]
     fn search(&mut self) -> bool {
-        let (start, nesting) = (self.save(), self.nesting());
+        let start = self.save();
         let (mut visited, mut steps) = (HashSet::default(), 0);
         // Each position on the way here, with the bytes that are still to be followed from it.
         let mut pending = SmallVec::<[(Saved, ByteSet); 32]>::new();
@@ -140,11 +139,7 @@ impl Cursor<'_> {
                 }
                 self.restore(&here);
             }
-            // Without this, a search could descend into a recursive schema for ever.
-            if self.nesting() > nesting + SHALLOW
-                && self.state.lex == Lex::Value
-                && self.shortest_completion_works()
-            {
+            if self.is_deeper_than_its_rivals() {
                 break true;
             }
             pending.push((here, onward));
@@ -167,21 +162,15 @@ impl Cursor<'_> {
         found
     }
 
-    /// Reads a byte of a text that is written with no white space; none if it is white space.
-    fn step_without_gaps(&mut self, byte: u8) -> Option<bool> {
-        match self.state.lex {
-            Lex::String | Lex::Key => Some(self.step(byte)),
-            _ => (!Gap::holds(byte)).then(|| self.event(byte)),
-        }
-    }
-
     /// One step of the search, which writes no white space and takes required keys first.
     fn explore(&mut self, byte: u8) -> bool {
-        let was_in_key = self.state.lex == Lex::Key;
-        if self.step_without_gaps(byte) != Some(true) {
+        if matches!(self.state.lex, Lex::String | Lex::Key) {
+            return self.step(byte);
+        }
+        if Gap::holds(byte) || !self.event(byte) {
             return false;
         }
-        if self.state.lex == Lex::Key && !was_in_key {
+        if self.state.lex == Lex::Key {
             self.keep_to_a_required_key();
         }
         true
@@ -229,19 +218,10 @@ impl Cursor<'_> {
         )
     }
 
-    fn shortest_completion_works(&mut self) -> bool {
-        const LONGEST: usize = 1 << 16;
-        let (here, mut text) = (self.save(), Vec::new());
-        self.sketch(None, &mut text, LONGEST);
-        let mut works = false;
-        for byte in text {
-            let Some(is_allowed) = self.step_without_gaps(byte) else { continue };
-            works = is_allowed && !self.is_at_risk();
-            if works || !is_allowed {
-                break;
-            }
-        }
-        self.restore(&here);
-        works
+    /// Whether a container has just opened, deeper than any in the items that have come. Then every
+    /// open item is new. This is what ends a search in a recursive schema.
+    fn is_deeper_than_its_rivals(&self) -> bool {
+        matches!(self.state.lex, Lex::FirstItem | Lex::FirstKey)
+            && self.nesting() > self.state.deepest
     }
 }

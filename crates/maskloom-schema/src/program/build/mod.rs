@@ -5,8 +5,9 @@
 
 mod array;
 mod object;
+mod unique;
 
-use super::{Cost, Literals, NO_VALUE, Node, Nodes, Program, Rule, TextRule, variety};
+use super::{Cost, Literals, NO_VALUE, Node, Nodes, Program, Rule, TextRule};
 use crate::algebra::{Algebra, ExprId, Fault, Kind, Shape, ShapeId};
 use crate::id::Span;
 use crate::language::StateId;
@@ -40,15 +41,7 @@ pub(crate) fn build(
     };
     let mut builder = Builder { algebra, options, program, costs: Vec::new(), unique: Vec::new() };
     builder.reach(root)?;
-    builder.settle().map_err(|fault| (root, fault))?;
-    while variety::rule_out_repeats(
-        &mut builder.program,
-        builder.algebra,
-        &builder.costs,
-        &builder.unique,
-    )? {
-        builder.settle().map_err(|fault| (root, fault))?;
-    }
+    builder.settle_with_unique_items()?;
     builder.prune();
     Ok((builder.program.nodes[root].cost != NO_VALUE).then_some(builder.program))
 }
@@ -149,8 +142,9 @@ impl Builder<'_, '_> {
         Ok(true)
     }
 
-    /// Lowers costs from "no value" until none changes.
-    fn settle(&mut self) -> Result<(), Fault> {
+    /// Lowers costs from "no value" until none changes. The sorted shapes of `withheld` get their
+    /// own cost, but give none to a node.
+    fn settle(&mut self, withheld: &[ShapeId]) -> Result<(), Fault> {
         let Program { nodes, rules, listed, literals, order, is_recursive, .. } = &mut self.program;
         self.costs.clear();
         self.costs.resize(rules.len(), NO_VALUE);
@@ -171,7 +165,7 @@ impl Builder<'_, '_> {
                         self.algebra.work.spend(2 + rule.choices().count())?;
                     }
                     let node = &mut nodes.0[expr.index()];
-                    if *known < node.cost {
+                    if *known < node.cost && withheld.binary_search(&shape).is_err() {
                         (node.cost, node.cheapest, changed) = (*known, shape, true);
                     }
                 }

@@ -1,5 +1,6 @@
 //! Sorts the tokens that stay inside a text by where they leave it. Those that land alike reach the
-//! same completion, unless they follow a literal or something that has come.
+//! same completion, unless they follow a literal or something that has come, or can also be read as
+//! what comes after a regex.
 
 use std::sync::Arc;
 
@@ -53,7 +54,7 @@ pub(super) struct Text {
 }
 
 impl Text {
-    /// The text that the machine is in, if it can go on only inside that until a closing quote.
+    /// The string that the machine is in, or else its regexes.
     pub(super) fn at(index: &Index, automaton: &Automaton, machine: &mut Machine) -> Option<Self> {
         let mut text = Self::default();
         if let Some((cursor, _)) = sole_cursor(automaton, machine) {
@@ -69,15 +70,10 @@ impl Text {
             }
         } else {
             for branch in 0..machine.branch_count() {
-                match machine.branch(automaton, branch) {
-                    Branch::Regex(rule, state, partial, false)
-                        if text.patterns.is_empty() || partial == text.start.partial =>
-                    {
-                        text.start.partial = partial;
-                        text.add(rule, state, Spelling::Raw);
-                    }
-                    Branch::End => {}
-                    _ => return None,
+                if let Branch::Regex(rule, state, partial, _) = machine.branch(automaton, branch) {
+                    (text.patterns.is_empty() || partial == text.start.partial).then_some(())?;
+                    text.start.partial = partial;
+                    text.add(rule, state, Spelling::Raw);
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Takes out of a mask the tokens after which no known completion fits.
 
 use maskloom_schema::machine::{
-    Automaton, ByteSet, Cursor, Horizon, Machine, Partial, Reserve, Spot,
+    Automaton, Branch, ByteSet, Cursor, Horizon, Machine, Partial, Reserve, Spot,
 };
 
 use super::kin::{End, Family, Origin};
@@ -111,17 +111,39 @@ impl Sieve<'_> {
             row::list(row, usize::MAX, singles);
             return;
         };
-        if let Some((cursor, _)) = sole_cursor(self.automaton, self.machine) {
-            along_marked(&cursor, &index.forest, index.all, &mut |tokens| {
-                for &token in tokens {
-                    singles.extend(row::has(row, token).then_some(token));
-                    row::put(row, token, false);
-                }
-            });
-        }
+        self.visit_exceptions(&mut |tokens| {
+            for &token in tokens {
+                singles.extend(row::has(row, token).then_some(token));
+                row::put(row, token, false);
+            }
+        });
         let landings = text.landings(index);
         list_all_but(row, &landings.all, singles);
         landings.groups.iter().for_each(|group| self.sift_group(group, row));
+    }
+
+    /// Calls `visit` with the tokens whose completion does not follow from their landing.
+    fn visit_exceptions(&mut self, visit: &mut impl FnMut(&[u32])) {
+        let Self { index, automaton, ref mut machine, .. } = *self;
+        if let Some((cursor, _)) = sole_cursor(automaton, machine) {
+            return along_marked(&cursor, &index.forest, index.all, visit);
+        }
+        let (mut later, mut others) = (ByteSet::default(), Vec::new());
+        for branch in 0..machine.branch_count() {
+            match machine.branch(automaton, branch) {
+                Branch::End | Branch::Regex(.., false) => {}
+                Branch::Regex(..) => later = later | machine.sequel_bytes(automaton, branch),
+                _ => others.push(branch),
+            }
+        }
+        if later != ByteSet::default() {
+            visit(&index.holding(later).tokens);
+        }
+        let here = machine.save();
+        machine.keep_branches(automaton, |branch| others.binary_search(&branch).is_ok());
+        let (forest, firsts) = (&index.forest, machine.next_bytes(automaton));
+        machine.restore(&here);
+        forest.for_children_in(index.all, firsts, |_, child| visit(forest.subtree(child)));
     }
 
     fn sift_group(&mut self, group: &TokenSet, row: &mut [u32]) {

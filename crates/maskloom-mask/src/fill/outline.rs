@@ -102,7 +102,7 @@ impl Index {
     }
 
     /// The tokens that hold one of `bytes` after their first.
-    fn holding(&self, bytes: ByteSet) -> Arc<Entry> {
+    pub(crate) fn holding(&self, bytes: ByteSet) -> Arc<Entry> {
         self.cache.get(Key::Holding(bytes), || {
             let found = texts(self.vocabulary())
                 .filter(|(_, text)| text[1..].iter().any(|&byte| bytes.contains(byte)));

@@ -137,24 +137,63 @@ fn finishes_in(mut matcher: Matcher, tokens: usize) -> bool {
     matcher.is_finished()
 }
 
+/// Compares masks with the reference at some places in `example`, under every `stride`th of the
+/// budgets that may bind there.
+fn audit_near_the_budget(grammar: &Grammar, example: &str, places: usize, stride: usize) {
+    let (vocabulary, mut rng) = (grammar.vocabulary(), Rng::with_seed(4));
+    for _ in 0..places {
+        let (tokens, mut matcher) = (spell(vocabulary, example, &mut rng), grammar.matcher());
+        accept_all(&mut matcher, &tokens[..rng.usize(..tokens.len())]);
+        let (needed, text) = (needed(&mut matcher), text_of(vocabulary, matcher.tokens()));
+        for spare in (rng.usize(..stride).min(2)..26).step_by(stride) {
+            matcher.set_budget(needed + spare).unwrap();
+            let is_same = mask(&mut matcher) == slow_mask(&mut matcher);
+            assert!(is_same, "{spare} to spare after {text:?} of {example:?}");
+        }
+    }
+}
+
 #[test]
 fn masks_equal_the_reference_at_every_distance_from_the_budget() {
-    for (compiler, places, spares) in [(&*AWKWARD, 12, 1), (&*BUILTIN, 2, 13)] {
-        for case in cases::all() {
-            let (grammar, mut rng) = (case.compile(compiler), Rng::with_seed(4));
-            for _ in 0..places {
-                let opening = spell(compiler.vocabulary(), case.example, &mut rng);
-                let mut matcher = grammar.matcher();
-                accept_all(&mut matcher, &opening[..rng.usize(..opening.len())]);
-                let needed = needed(&mut matcher);
-                for spare in (rng.usize(..spares).min(2)..26).step_by(spares) {
-                    matcher.set_budget(needed + spare).unwrap();
-                    let text = text_of(compiler.vocabulary(), matcher.tokens());
-                    let is_same = mask(&mut matcher) == slow_mask(&mut matcher);
-                    assert!(is_same, "{}, {spare} to spare after {text:?}", case.name);
-                }
-            }
-        }
+    for case in cases::all() {
+        audit_near_the_budget(&case.compile(&AWKWARD), case.example, 12, 1);
+        audit_near_the_budget(&case.compile(&BUILTIN), case.example, 2, 13);
+    }
+}
+
+#[test]
+fn masks_equal_the_reference_where_something_follows_a_regex() {
+    let regex = |pattern: &str| Format::Regex(pattern.into());
+    let literal = |text: &str| Format::Literal(text.into());
+    let formats = [
+        (vec![regex("[^<]{2,}"), literal("</think>yes")], "hm. é日本</think>yes"),
+        (vec![regex("[a-z]+é?"), regex("(ame|日本)+"), literal("\":1")], "nameé日本ame\":1"),
+        (vec![regex("[a-z ]*"), Format::Schema(r#"{"minItems": 2}"#.into())], "so true [1,12]"),
+    ];
+    for (pieces, example) in formats {
+        let grammar = AWKWARD.format(&Format::Sequence(pieces), &Options::default()).unwrap();
+        audit_near_the_budget(&grammar, example, 24, 1);
+    }
+}
+
+#[test]
+fn masks_equal_the_reference_in_keys_and_in_strings_of_several_readings() {
+    let schemas = [
+        (
+            r#"{"properties": {"name": {"const": [1, 2]}, "a": {"minLength": 1}}}"#,
+            r#"{"nam":1,"":2,"a":"b","x":{"a":"","ag":3},"name":[1,2]}"#,
+        ),
+        (
+            r#"{"patternProperties": {"^a": {"const": "red"}, "é$": {"minimum": 12}}}"#,
+            r#"{"age":"red","tags":1,"é":36,"ag":"red"}"#,
+        ),
+        (
+            r#"{"items": {"anyOf": [{"maxLength": 3}, {"pattern": "^[a-z日]+本{3}$"}, {"enum": ["named"]}]}}"#,
+            r#"["name日本本本","é\n","named"]"#,
+        ),
+    ];
+    for (schema, example) in schemas {
+        audit_near_the_budget(&compile(schema), example, 40, 1);
     }
 }
 

@@ -66,7 +66,8 @@ pub struct Planner {
     phrases: Phrases,
     speller: Speller,
     ledger: Ledger,
-    /// A place in a free string, and the most that a completion takes after any token from there on.
+    /// A place in a free string, and the most that a completion takes after any token from there
+    /// on.
     peak: Option<(FreeString, usize)>,
     scratch: sieve::Scratch,
 }
@@ -126,8 +127,8 @@ impl Planner {
         self.cost(index, automaton, machine, left, left) <= left
     }
 
-    /// The tokens that the known completion takes. Any count up to `enough` may be given as another
-    /// such, and so may any beyond `left`.
+    /// The tokens that the known completion takes. The count may be too high while it stays within
+    /// `enough`, and is rough beyond `left`.
     fn cost(
         &mut self,
         index: &Index,

@@ -16,8 +16,8 @@ pub(super) struct Speller {
 }
 
 impl Speller {
-    /// The fewest tokens of `text`, or its bytes if those are fewer. A count that is at most `enough`
-    /// may be given as a higher one that still is.
+    /// The fewest tokens of `text`, or its bytes if those are fewer. A count that is at most
+    /// `enough` may be given as a higher one that still is.
     pub(super) fn count(&mut self, index: &Index, text: &[u8], enough: usize) -> usize {
         let shared = shared_suffix(&self.text, text);
         let rest = self.fewest.get(shared).map_or(0, |&(count, _)| shared.min(count as usize));

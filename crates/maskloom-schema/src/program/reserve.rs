@@ -12,8 +12,7 @@ use crate::options::Whitespace;
 /// The bounds for the nodes and keys of one program.
 #[derive(Debug)]
 pub(crate) struct Prices {
-    /// By node: its cheapest value, and the rest of any value that a token ends in after it began
-    /// in no container of that value.
+    /// By node, for the methods of these names.
     fresh: Vec<Cost>,
     entered: Vec<Cost>,
     /// By node: the tokens that are saved by spelling its cheapest value together with the
@@ -74,7 +73,7 @@ impl Debt {
 
 impl Prices {
     pub(crate) fn new(program: &Program, scale: &mut Scale) -> Self {
-        // Past the highest cost, the order of nodes is lost. A value not yet weighed counts as that.
+        // Values that tie at the highest cost come in no order, so one not yet weighed is dear.
         let mut unknown = vec![NO_VALUE; program.nodes.0.len()];
         unknown[ExprId::NEVER.index()] = 0;
         let mut prices = Self {

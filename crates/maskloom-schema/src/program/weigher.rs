@@ -95,8 +95,8 @@ impl<'a> Weigher<'a> {
         (Weight { whole: before + text.whole + after, rest }, is_passable)
     }
 
-    /// The cheapest value of `node`, if it is short and holds no other: its tokens, and how many are
-    /// saved by spelling it together with the punctuation between two keys.
+    /// The cheapest value of `node`, if it is short and holds no other: its tokens, and how many
+    /// are saved by spelling it together with the punctuation between two keys.
     pub(super) fn small_value(&mut self, node: ExprId) -> Option<(Cost, Cost)> {
         let (program, text) = (self.program, &mut self.text);
         let (shape, cost) = (program.nodes[node].cheapest, program.nodes[node].cost);

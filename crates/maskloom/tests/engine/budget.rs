@@ -188,7 +188,8 @@ fn masks_equal_the_reference_in_keys_and_in_strings_of_several_readings() {
             r#"{"age":"red","tags":1,"é":36,"ag":"red"}"#,
         ),
         (
-            r#"{"items": {"anyOf": [{"maxLength": 3}, {"pattern": "^[a-z日]+本{3}$"}, {"enum": ["named"]}]}}"#,
+            r#"{"items": {"anyOf": [{"maxLength": 3}, {"pattern": "^[a-z日]+本{3}$"},
+                {"enum": ["named"]}]}}"#,
             r#"["name日本本本","é\n","named"]"#,
         ),
     ];

@@ -40,7 +40,7 @@ impl<'a> Cursor<'a> {
         limit: usize,
     ) -> Completion {
         let mut from = out.len();
-        let may_repeat = self.sketch(Some(phrases), out, limit);
+        let may_repeat = self.sketch(phrases, out, limit);
         let is_doubtful = may_repeat
             || self.state.has_rivals && self.state.known != Known::NONE
             || self.state.has_rivals && self.state.lex != Lex::String
@@ -56,7 +56,7 @@ impl<'a> Cursor<'a> {
                 out.push(self.detour());
             }
             from = out.len();
-            self.sketch(Some(phrases), out, limit);
+            self.sketch(phrases, out, limit);
         }
         self.restore(&here);
         match () {
@@ -103,13 +103,8 @@ impl<'a> Cursor<'a> {
 
     /// Appends the shortest completion, repeats aside. Says whether it adds something that may
     /// repeat.
-    pub(super) fn sketch(
-        &self,
-        phrases: Option<&mut Phrases>,
-        out: &mut Vec<u8>,
-        limit: usize,
-    ) -> bool {
-        let mut writer = Writer::new(self.program, phrases, limit);
+    fn sketch(&self, phrases: &mut Phrases, out: &mut Vec<u8>, limit: usize) -> bool {
+        let mut writer = Writer::new(self.program, Some(phrases), limit);
         let mut start = std::mem::take(out);
         start.extend(
             (self.state.gap == Gap::Owed && !matches!(self.state.lex, Lex::String | Lex::Key))

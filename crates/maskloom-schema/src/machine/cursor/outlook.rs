@@ -47,15 +47,15 @@ impl Cursor<'_> {
         }
     }
 
-    /// Whether a number is open of which that holds after any digit.
+    /// Whether a number is open that is finished but for closing after any digit.
     pub fn is_in_unbounded_number(&self) -> bool {
         matches!(self.state.lex, Lex::Number(_))
             && self.is_finished_but_for_closing()
             && self.viable_numbers().all(|(_, set)| is_unbounded(set))
     }
 
-    /// If a string or key is open that is free text: the bytes by which it may go on to a name or to
-    /// a key that has come, and the quote if it may not end here like any other.
+    /// If a string or key is open that is free text: the bytes by which it may go on to a name or
+    /// to a key that has come, and the quote if it may not end here like any other.
     ///
     /// No completion depends on content that starts with another byte, unless a comma follows the
     /// key's value.

@@ -90,8 +90,8 @@ impl<'a, 'p> Writer<'a, 'p> {
         });
     }
 
-    /// Appends a phrase, which `write` writes unless it is known. The result is the same either way,
-    /// even at the limit.
+    /// Appends a phrase, which `write` writes unless it is known. The result is the same either
+    /// way, even at the limit.
     fn recall(
         &mut self,
         phrase: Phrase,

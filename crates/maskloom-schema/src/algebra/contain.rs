@@ -16,8 +16,11 @@ impl<'a> Algebra<'a> {
                 if let Some((outer, left_out)) = outer.text()
                     && let Some((inner, also_left_out)) = inner.text() =>
             {
-                (outer.pattern.is_none() || outer.pattern == inner.pattern)
-                    && inner.length.is_within(outer.length)
+                let allows = |wider| {
+                    inner.pattern.as_ref().is_some_and(|own| self.pattern_contains(wider, own))
+                };
+                inner.length.is_within(outer.length)
+                    && outer.pattern.as_ref().is_none_or(allows)
                     && self.is_sublist(left_out, also_left_out)
             }
             (Shape::Literals(outer), Shape::Literals(inner)) => self.is_sublist(inner, outer),
@@ -64,7 +67,7 @@ impl<'a> Algebra<'a> {
     }
 
     /// The same for sorted lists.
-    fn is_sublist<T: Ord>(&self, few: &[T], many: &[T]) -> bool {
+    pub(super) fn is_sublist<T: Ord>(&self, few: &[T], many: &[T]) -> bool {
         let mut many = many.iter().inspect(|_| self.work.charge(1));
         few.iter().all(|item| many.find(|&other| other >= item) == Some(item))
     }

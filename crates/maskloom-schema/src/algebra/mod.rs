@@ -11,6 +11,7 @@ mod contain;
 mod disjoint;
 mod normal;
 mod object;
+mod product;
 mod shape;
 mod string;
 mod union;
@@ -96,6 +97,7 @@ pub(crate) struct Algebra<'a> {
     shapes: IndexSet<Shape<'a>, RandomState>,
     slots: Vec<Option<ExprId>>,
     memo: normal::Memo,
+    products: product::Products,
     /// Pairs of expressions, and whether they are known to share no value.
     apart: HashMap<(ExprId, ExprId), bool>,
     apart_depth: u32,
@@ -111,6 +113,7 @@ impl<'a> Algebra<'a> {
             shapes: IndexSet::with_capacity_and_hasher(size + 12, RandomState::default()),
             slots: Vec::new(),
             memo: normal::Memo::default(),
+            products: product::Products::default(),
             apart: HashMap::default(),
             apart_depth: 0,
         };
@@ -280,4 +283,11 @@ impl<'a> Index<ShapeId> for Algebra<'a> {
     fn index(&self, id: ShapeId) -> &Shape<'a> {
         &self.shapes[id.index()]
     }
+}
+
+fn sorted_union<T: Ord + Copy>(a: &[T], b: &[T]) -> Vec<T> {
+    let mut union = [a, b].concat();
+    union.sort_unstable();
+    union.dedup();
+    union
 }

@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 use smallvec::{SmallVec, smallvec};
 
 use super::{
-    Algebra, Class, ExprId, Fault, Kind, Listing, Member, Need, ObjectShape, Shape, ShapeId, Shapes,
+    Algebra, Class, ExprId, Fault, Kind, Listing, Member, Need, ObjectShape, Shape, ShapeId,
+    Shapes, sorted_union,
 };
 
 impl<'a> Algebra<'a> {
@@ -233,11 +234,4 @@ impl<'a> Algebra<'a> {
         }
         Ok((classes, is_whole))
     }
-}
-
-fn sorted_union<T: Ord + Copy>(a: &[T], b: &[T]) -> Vec<T> {
-    let mut union = [a, b].concat();
-    union.sort_unstable();
-    union.dedup();
-    union
 }

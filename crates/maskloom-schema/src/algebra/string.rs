@@ -4,9 +4,6 @@ use super::{Algebra, Bounds, Fault, Shape, ShapeId, TextShape};
 use crate::language::{Language, Lengths, StateId};
 use crate::patterns::Pattern;
 
-/// A pattern with fewer states than this is cheap in a product, whatever it counts.
-const LONG_RUN: usize = 16;
-
 const STRINGS: &str = "both are string shapes";
 
 impl<'a> Shape<'a> {
@@ -95,27 +92,10 @@ impl<'a> Algebra<'a> {
         self.work.spend(20)?;
         let mut length = a.length.and(b.length);
         let pattern = match (&a.pattern, &b.pattern) {
-            (Some(a), Some(b)) if a != b => {
-                let (a, b) = (self.uncounted(a, &mut length)?, self.uncounted(b, &mut length)?);
-                Some(self.patterns.both(&a, &b, self.work)?)
-            }
+            (Some(a), Some(b)) if a != b => Some(self.product(a, b, &mut length)?),
             (a, b) => a.as_ref().or(b.as_ref()).cloned(),
         };
         self.text(TextShape { pattern, length })
-    }
-
-    /// Moves the count of a pattern like `^[a-z]{1,60}$` into `length`, where it does not multiply
-    /// the states of a product.
-    fn uncounted(&mut self, pattern: &Pattern, length: &mut Bounds) -> Result<Pattern, Fault> {
-        let Some(count) = count_of_run(pattern) else { return Ok(pattern.clone()) };
-        self.work.spend(pattern.heap_bytes() / 16)?;
-        *length = length.and(count);
-        let ranges =
-            pattern.edges(StateId::START).flat_map(|(class, _)| pattern.class_ranges(class));
-        let set: String = ranges
-            .map(|(first, last)| format!("{}-{}", first.escape_unicode(), last.escape_unicode()))
-            .collect();
-        self.patterns.whole(&format!("[{set}]*"), self.work).map_err(|_| Fault::Exhausted)
     }
 
     /// The strings of both texts that none of `left_out` is.
@@ -192,28 +172,4 @@ impl<'a> Algebra<'a> {
         }
         ways.iter().filter_map(|way| self.both_but(text, way, left_out).transpose()).collect()
     }
-}
-
-/// The lengths of a pattern that is nothing but a long run of characters from one set.
-fn count_of_run(pattern: &Pattern) -> Option<Bounds> {
-    if pattern.state_count() < LONG_RUN {
-        return None;
-    }
-    let (min, mut state) = (pattern.distance(StateId::START), StateId::START);
-    for count in 0..pattern.state_count() as u32 {
-        if pattern.is_accepting(state) != (count >= min) {
-            return None;
-        }
-        let Some((_, next)) = pattern.edges(state).next() else {
-            return Some(Bounds { min, max: count });
-        };
-        let alike = pattern.edges(StateId::START).map(|(class, _)| (class, next));
-        if !pattern.edges(state).eq(alike) {
-            return None;
-        }
-        if std::mem::replace(&mut state, next) == next {
-            return Some(Bounds::at_least(min));
-        }
-    }
-    None
 }

@@ -245,6 +245,17 @@ fn a_count_in_a_pattern_does_not_multiply_other_patterns() {
 }
 
 #[test]
+fn twenty_unions_that_share_a_pattern() {
+    let union = |n| {
+        let letter = char::from(b'a' + n as u8);
+        format!(r#"{{"anyOf": [{{"pattern": "^x"}}, {{"pattern": "^[^{letter}]*$"}}]}}"#)
+    };
+    let grammar =
+        within_megabytes(8, || compile(&format!(r#"{{"allOf": [{}]}}"#, list(20, union))));
+    assert_verdicts(&grammar, &[r#""xabc""#, r#""uvw""#], &[r#""uvt""#, r#""ax""#]);
+}
+
+#[test]
 fn a_pattern_whose_automaton_has_millions_of_states() {
     let text = |letter: &str, after| format!("\"bab{letter}{}\"", "b".repeat(after));
     within_megabytes(100, || {

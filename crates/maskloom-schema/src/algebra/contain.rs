@@ -9,7 +9,7 @@ impl<'a> Algebra<'a> {
     pub(super) fn contains(&self, outer: ShapeId, inner: ShapeId) -> bool {
         match (&self[outer], &self[inner]) {
             (Shape::Number(outer), Shape::Number(inner)) => {
-                self.work.charge(1 + 2 * inner.as_values().map_or(0, <[_]>::len));
+                self.work.charge(inner.as_values().map_or(2, <[_]>::len));
                 inner.is_subset(outer)
             }
             (outer, inner)
@@ -36,7 +36,7 @@ impl<'a> Algebra<'a> {
             inner.iter().all(|&shape| {
                 // Going into containers could go round a cycle.
                 let is_scalar = self[shape].kind() < Kind::Array;
-                self.work.charge(2 + outer.len());
+                self.work.charge(outer.len());
                 outer
                     .iter()
                     .any(|&wider| wider == shape || is_scalar && self.contains(wider, shape))

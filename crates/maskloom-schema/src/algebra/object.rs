@@ -55,7 +55,7 @@ impl<'a> Algebra<'a> {
                     Ordering::Equal
                 }
                 ([first, ..], [second, ..]) => {
-                    self.work.charge(1 + first.name.len() / 32);
+                    self.work.charge(first.name.len() / 16);
                     first.name.cmp(second.name)
                 }
             };
@@ -84,6 +84,21 @@ impl<'a> Algebra<'a> {
             }
         }
         Ok(left)
+    }
+
+    /// The strings that some of `texts` holds, as disjoint shapes.
+    fn disjoint_keys(&mut self, texts: &[ShapeId]) -> Result<Shapes, Fault> {
+        let (mut parts, mut left) = (Shapes::new(), self.other_keys([])?);
+        for (index, &keys) in texts.iter().enumerate() {
+            for fresh in std::mem::take(&mut left) {
+                parts.extend(self.intersect(keys, fresh)?);
+                // The last needs no complement, which may be far larger than it.
+                if index + 1 < texts.len() {
+                    left.extend(self.subtract_disjointly(fresh, keys)?);
+                }
+            }
+        }
+        Ok(parts)
     }
 
     /// A difference of string shapes whose parts do not overlap, as classes of keys must not.
@@ -115,16 +130,7 @@ impl<'a> Algebra<'a> {
                 _ => texts.extend(self.as_text(shape)?.map(|text| self.intern(Shape::Text(text)))),
             }
         }
-        let mut allowed = Shapes::new();
-        if among {
-            for (index, &keys) in texts.iter().enumerate() {
-                for fresh in self.other_keys(texts[..index].iter().copied())? {
-                    allowed.extend(self.intersect(keys, fresh)?);
-                }
-            }
-        } else {
-            allowed = self.other_keys(texts)?;
-        }
+        let allowed = if among { self.disjoint_keys(&texts)? } else { self.other_keys(texts)? };
         let classes =
             allowed.iter().map(|&keys| Class { keys, value: ExprId::ANY, asked: true }).collect();
         Ok(ObjectShape { classes, is_open: false, ..ObjectShape::with(members) })

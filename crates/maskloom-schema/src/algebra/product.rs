@@ -11,7 +11,7 @@ use crate::patterns::Pattern;
 /// A pattern with fewer states than this is cheap in a product, whatever it counts.
 const LONG_RUN: usize = 16;
 
-/// The products made so far, each with the sorted ids of the patterns that went into it.
+/// The products that hold a text, each with the sorted ids of the patterns that went into it.
 #[derive(Default)]
 pub(super) struct Products {
     factors: HashMap<Pattern, Vec<u64>>,
@@ -39,8 +39,11 @@ impl Algebra<'_> {
             return Ok(known.clone());
         }
         let product = self.patterns.both(&a, &b, self.work)?;
-        self.products.factors.insert(product.clone(), factors.clone());
-        self.products.by_factors.insert(factors, product.clone());
+        if !product.is_empty() {
+            self.work.spend(300)?;
+            self.products.factors.insert(product.clone(), factors.clone());
+            self.products.by_factors.insert(factors, product.clone());
+        }
         Ok(product)
     }
 

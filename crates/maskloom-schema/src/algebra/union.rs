@@ -81,7 +81,7 @@ impl Algebra<'_> {
     fn add_uncontained(&mut self, mut kept: Shapes, shapes: Shapes) -> Result<Shapes, Fault> {
         for shape in shapes {
             let from = kept.len().saturating_sub(MAX_COMPARED);
-            self.work.spend(2 * (kept.len() - from))?;
+            self.work.spend(kept.len() - from)?;
             if kept[from..].iter().any(|&other| self.contains(other, shape)) {
                 continue;
             }

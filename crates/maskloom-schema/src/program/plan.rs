@@ -5,7 +5,7 @@
 use smallvec::SmallVec;
 
 use super::object::{ObjectRule, Progress, has, set};
-use super::{Choice, Nodes};
+use super::{Choice, Nodes, PLENTY};
 use crate::algebra::ExprId;
 use crate::work::Work;
 
@@ -225,6 +225,14 @@ impl Search<'_> {
                 .cheapest(&rule.slots[slot].choices)
                 .map(|choice| self.nodes[choice.node].cost + rule.slots[slot].key_cost)
         };
+        // A named key may hold the object itself, and planning it at each level would never end.
+        if let [class] = &rule.classes[..]
+            && class.keys.is_whole()
+            && rule.spare >= PLENTY
+            && let Some(unnamed) = cost(rule.names.len())
+        {
+            single.retain(|slot| cost(*slot) <= Some(unnamed + rule.slots[*slot].key_cost));
+        }
         single.sort_by_key(|&slot| cost(slot));
         single.iter().take(short as usize).for_each(|&slot| set(&mut draft.taken, slot));
         let mut members = self.finish(&draft)?;

@@ -58,6 +58,14 @@ fn a_budget_steers_around_a_minimum_of_two_billion() {
 }
 
 #[test]
+fn a_minimum_of_keys_is_met_without_one_that_holds_the_object_itself() {
+    let grammar = compile(
+        r##"{"type": "object", "minProperties": 1, "properties": {"inner": {"$ref": "#"}}}"##,
+    );
+    assert_eq!(after(&grammar, "{").set_budget(8), Ok(()));
+}
+
+#[test]
 fn a_hundred_thousand_enum_values() {
     for (quote, unlisted) in [("\"", "\"700000\""), ("", "700000")] {
         let value = |n: usize| format!("{quote}{}{quote}", 7 * n);

@@ -16,7 +16,7 @@ pub struct Format {
     pub inner: Arc<Language>,
     /// All valid texts. The same `Arc` as `inner` if the format is exact.
     pub outer: Arc<Language>,
-    /// The most characters in a valid text, where the automata do not count them.
+    /// The most characters in a text of `inner`, where its automaton does not count them.
     pub max_len: Option<u32>,
 }
 

@@ -112,7 +112,9 @@ impl<'a> Reader<'a> {
             return Ok(ExprId::ANY);
         }
         let length = Bounds::at_most(format.max_len.unwrap_or(Bounds::NO_MAX));
-        let [plain, negated] = [&format.inner, &format.outer].map(|language| {
+        // Some validators pass longer texts, so a negation cannot count on the length.
+        let sides = [(&format.inner, length), (&format.outer, Bounds::ANY)];
+        let [plain, negated] = sides.map(|(language, length)| {
             let pattern = Some(self.algebra.patterns.format(language));
             let text = self.algebra.intern(Shape::Text(TextShape { pattern, length }));
             let shape = |kind| if kind == Kind::String { text } else { ShapeId::whole(kind) };

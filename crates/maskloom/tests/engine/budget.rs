@@ -48,6 +48,17 @@ fn every_walk_ends_valid_within_the_budget() {
 }
 
 #[test]
+fn a_completion_that_avoids_repeats_still_provides_what_is_owed() {
+    let counted = r#"{"type": "object", "additionalProperties": {"const": "a long text"}}"#;
+    let items = format!(r#"{{"uniqueItems": true, "contains": {counted}, "minContains": 3}}"#);
+    let keys = r#"{"type": "object", "not": {"patternProperties": {"^z+$": {"type": "null"}}}}"#;
+    for (schema, opening) in [(&*items, "["), (keys, r#"{"z":null,"zz":null"#)] {
+        let grammar = compile(schema);
+        assert!(needed(&mut after(&grammar, opening)) < 60, "{schema}");
+    }
+}
+
+#[test]
 fn a_budget_may_be_set_half_way() {
     for case in cases::all() {
         let (grammar, mut rng) = (case.compile(&AWKWARD), Rng::with_seed(1));

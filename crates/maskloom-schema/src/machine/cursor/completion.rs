@@ -1,7 +1,7 @@
 //! Finds a short text that finishes a document.
 //!
 //! It follows one chain of shapes from the innermost value out, the shortest that it sees, and so
-//! is finite by construction. Only a repeat can spoil it; then the machine steers around that.
+//! is finite by construction. Only a repeat can spoil it; then `steer` goes around that.
 
 use smallvec::SmallVec;
 
@@ -28,9 +28,6 @@ pub enum Completion {
 /// For each shape that the innermost open value can still have, a text that closes it as such.
 type Endings = SmallVec<[(ShapeId, Vec<u8>); 1]>;
 
-/// The bytes tried first where the shortest completion would repeat something.
-const DETOURS: &[u8] = b"]}123456789abcdefghijklmnopqrstuvwxyz\",";
-
 impl<'a> Cursor<'a> {
     /// Appends a text that finishes the document, unless it would make `out` longer than `limit`.
     pub(in crate::machine) fn complete(
@@ -39,27 +36,14 @@ impl<'a> Cursor<'a> {
         out: &mut Vec<u8>,
         limit: usize,
     ) -> Completion {
-        let mut from = out.len();
+        let from = out.len();
         let may_repeat = self.sketch(phrases, out, limit);
         let is_doubtful = may_repeat
             || self.state.has_rivals && self.state.known != Known::NONE
             || self.state.has_rivals && self.state.lex != Lex::String
             || self.state.lex == Lex::Key && !self.key_is_new();
-        let here = self.save();
-        while is_doubtful && out.len() <= limit {
-            let allowed = out[from..].iter().take_while(|&&byte| self.try_step(byte)).count();
-            if from + allowed == out.len() {
-                break;
-            }
-            out.truncate(from + allowed);
-            if allowed == 0 {
-                out.push(self.detour());
-            }
-            from = out.len();
-            self.sketch(phrases, out, limit);
-        }
-        self.restore(&here);
         match () {
+            _ if is_doubtful && !self.steer(phrases, out, from, limit) => Completion::TooLong,
             _ if out.len() > limit => Completion::TooLong,
             _ if may_repeat && self.may_be_steered() => Completion::Steered,
             _ => Completion::Found,
@@ -75,36 +59,10 @@ impl<'a> Cursor<'a> {
             && candidates.any(|candidate| self.program.rule(candidate.shape).may_steer())
     }
 
-    /// Takes a byte if the document can be finished after it, and otherwise stays.
-    fn try_step(&mut self, byte: u8) -> bool {
-        let here = self.save();
-        let is_allowed = self.step(byte) && self.is_live();
-        if !is_allowed {
-            self.restore(&here);
-        }
-        is_allowed
-    }
-
-    /// Takes an allowed byte, if possible one that leaves all repeats behind.
-    fn detour(&mut self) -> u8 {
-        let here = self.save();
-        let mut bytes = DETOURS.iter().copied().chain(b'!'..=u8::MAX).chain([b' ']);
-        let is_new = |byte: &u8| {
-            let is_new = self.step(*byte) && !self.is_at_risk() && self.state.known == Known::NONE;
-            self.restore(&here);
-            is_new
-        };
-        let best = bytes.clone().filter(|&byte| byte != b' ').find(is_new);
-        best.into_iter()
-            .chain(&mut bytes)
-            .find(|&byte| self.try_step(byte))
-            .expect("a live position has a way on")
-    }
-
     /// Appends the shortest completion, repeats aside. Says whether it adds something that may
     /// repeat.
     fn sketch(&self, phrases: &mut Phrases, out: &mut Vec<u8>, limit: usize) -> bool {
-        let mut writer = Writer::new(self.program, Some(phrases), limit);
+        let mut writer = Writer::new(self.program, phrases, limit);
         let mut start = std::mem::take(out);
         start.extend(
             (self.state.gap == Gap::Owed && !matches!(self.state.lex, Lex::String | Lex::Key))

@@ -12,6 +12,7 @@ mod number;
 mod outlook;
 mod phrases;
 mod repeats;
+mod steer;
 mod string;
 mod view;
 mod writer;

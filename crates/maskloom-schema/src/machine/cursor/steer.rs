@@ -12,7 +12,7 @@ use crate::machine::Known;
 /// The bytes tried first where the shortest completion would repeat something.
 const DETOURS: &[u8] = b"]}123456789abcdefghijklmnopqrstuvwxyz\",";
 /// After this many sketches in a row that bring the end no nearer, no completion is known.
-const MAX_STALLS: u32 = 1024;
+const MAX_STALLS: u32 = 256;
 
 impl Cursor<'_> {
     /// Mends the sketch that `out` holds after `from`. Says whether that fits within `limit`.

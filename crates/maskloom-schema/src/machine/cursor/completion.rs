@@ -61,8 +61,8 @@ impl<'a> Cursor<'a> {
 
     /// Appends the shortest completion, repeats aside. Says whether it adds something that may
     /// repeat.
-    fn sketch(&self, phrases: &mut Phrases, out: &mut Vec<u8>, limit: usize) -> bool {
-        let mut writer = Writer::new(self.program, phrases, limit);
+    pub(super) fn sketch(&self, phrases: &mut Phrases, out: &mut Vec<u8>, limit: usize) -> bool {
+        let mut writer = Writer::new(self.program, Some(phrases), limit);
         let mut start = std::mem::take(out);
         start.extend(
             (self.state.gap == Gap::Owed && !matches!(self.state.lex, Lex::String | Lex::Key))

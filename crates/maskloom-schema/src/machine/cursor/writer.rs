@@ -248,8 +248,18 @@ pub(in crate::machine) fn finish_text(
     }
     while (partial != Partial::None || !rule.accepts(state, chars)) && out.len() <= limit {
         chars = chars.saturating_add((partial == Partial::None).into());
-        state = write_next(rule, state, chars, partial, spelling, out);
-        partial = Partial::None;
+        let (from, next) = (out.len(), write_next(rule, state, chars, partial, spelling, out));
+        // A long minimum is made up by repeating a character that leads back to its state.
+        let (written, loops) = (from..out.len(), next == state && partial == Partial::None);
+        let is_on_the_way = |chars: u32| {
+            let after = rule.to_finish(state, chars.saturating_add(1));
+            after.is_some_and(|left| rule.to_finish(state, chars) == Some(left + 1))
+        };
+        while loops && out.len() <= limit && is_on_the_way(chars) {
+            out.extend_from_within(written.clone());
+            chars += 1;
+        }
+        (state, partial) = (next, Partial::None);
     }
 }
 

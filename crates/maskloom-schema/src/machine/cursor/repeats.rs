@@ -11,11 +11,11 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::{HashSet, quality::FixedState};
 use smallvec::SmallVec;
 
-use super::{Cursor, Lex, Saved, number};
+use super::{Cursor, Lex, Saved, State, number};
 use crate::algebra::Kind;
 use crate::id::Span;
 use crate::machine::store::{Candidate, Frame, Thread};
-use crate::machine::{ByteSet, Gap, Known};
+use crate::machine::{ByteSet, Gap, Known, Partial};
 use crate::number::NumberSet;
 
 #[inline]
@@ -52,11 +52,19 @@ impl Cursor<'_> {
     }
 
     fn has_plentiful_text(&self) -> bool {
-        self.threads().iter().any(|thread| match *thread {
-            Thread::Text { shape, state, .. } => {
-                self.program.text(shape).is_plentiful(state, self.state.chars)
+        let State { chars, partial, .. } = self.state;
+        self.threads().iter().any(|thread| {
+            let Thread::Text { shape, state, .. } = *thread else { return false };
+            let rule = self.program.text(shape);
+            if partial == Partial::None || rule.pattern.is_none() {
+                return rule.is_plentiful(state, chars);
             }
-            _ => false,
+            // The character that has begun may lead only to where few texts are left.
+            let language = rule.language();
+            let outcomes = partial.outcomes().into_iter();
+            let classes = outcomes.flat_map(|(first, last)| language.classes_between(first, last));
+            let mut targets = classes.flat_map(|class| rule.after(state, class, chars));
+            targets.any(|target| rule.is_plentiful(target, chars))
         })
     }
 

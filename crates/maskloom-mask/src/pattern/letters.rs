@@ -70,6 +70,11 @@ impl Letters {
         self.classes[class.index()].0
     }
 
+    /// The symbols of each class that some edge reads.
+    pub(super) fn classes(&self) -> impl Iterator<Item = Symbols> {
+        self.classes.iter().map(|&(symbols, _)| symbols & self.alphabet)
+    }
+
     #[inline]
     pub(super) fn starts(&self, class: ClassId) -> ByteSet {
         self.classes[class.index()].1

@@ -1,5 +1,7 @@
 //! How far a pattern lets a text run on within one set of symbols.
 
+use std::cmp::Reverse;
+
 use maskloom_schema::language::StateId;
 use smallvec::SmallVec;
 
@@ -10,6 +12,8 @@ use crate::index::symbols::{Symbols, Weights};
 /// Few tokens are longer, so a set of characters that runs this far is as good as one that never
 /// ends.
 const LONG_RUN: u32 = 12;
+/// Reading this many tokens that take an exit costs more than a second search.
+const MANY_EXITS: f32 = 5000.0;
 
 /// The texts of some symbols, as one state reads them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -50,20 +54,32 @@ impl<'a> Search<'a> {
         if letters.never_dies && !is_bounded {
             return Run::endless(letters.alphabet);
         }
-        let mut offered = self.reader.moves(from);
+        let mut offered: SmallVec<[_; 8]> =
+            self.reader.moves(from).iter().map(|&(symbols, _)| symbols).collect();
         let all = self.long_run(from, self.reader.reads(from), weights);
         if all.sure >= all.longest.min(LONG_RUN) || offered.len() == 1 {
             return all;
         }
-        offered.sort_by_cached_key(|&(symbols, _)| std::cmp::Reverse(weights.of(symbols) as u32));
-        let mut best = self.long_run(from, offered[0].0, weights);
-        for &(symbols, _) in &offered[1..] {
-            let (run, _) = self.run(from, best.within | symbols);
-            if run.sure >= best.sure.min(LONG_RUN) {
-                best = run;
-            }
+        let heaviest_first = |symbols: &Symbols| Reverse(weights.of(*symbols) as u32);
+        offered.sort_by_cached_key(heaviest_first);
+        let heaviest = self.long_run(from, offered[0], weights);
+        let best = self.grow(from, heaviest, &offered[1..]);
+        if best.sure < LONG_RUN || weights.of(best.exits) < MANY_EXITS {
+            return best;
         }
-        best
+        // Where only some words end a text, it is enough to leave out a rare letter of each.
+        let mut classes: Vec<_> = letters.classes().filter(|&symbols| symbols != 0).collect();
+        classes.sort_by_cached_key(heaviest_first);
+        let finer = self.grow(from, Run { within: 0, exits: letters.alphabet, ..best }, &classes);
+        if weights.of(finer.exits) < weights.of(best.exits) { finer } else { best }
+    }
+
+    /// Adds to a run each of `sets` that does not shorten it.
+    fn grow(&mut self, from: StateId, start: Run, sets: &[Symbols]) -> Run {
+        sets.iter().fold(start, |best, symbols| {
+            let (run, _) = self.run(from, best.within | symbols);
+            if run.sure >= best.sure.min(LONG_RUN) { run } else { best }
+        })
     }
 
     /// The run within `symbols`, or within those of them that stay live if few tokens use the

@@ -66,7 +66,8 @@ fn pattern(rng: &mut Rng) -> String {
         (0..count).flat_map(|_| [rng.choice(ATOMS).unwrap(), rng.choice(COUNTS).unwrap()]).collect()
     };
     let (first, second) = (run(), run());
-    match rng.u8(..4) {
+    match rng.u8(..5) {
+        2 => format!("(?!.*(?:ab|gaz_|é-))(?:{first}|.*)"),
         0 => format!("(?:{first}|{second})"),
         1 => format!("{first}(?:{second}){{0,3}}"),
         _ => first,

@@ -8,6 +8,7 @@ use super::phrases::Phrases;
 use super::{Cursor, Lex};
 use crate::id::Span;
 use crate::machine::Known;
+use crate::machine::store::Thread;
 
 /// The bytes tried first where the shortest completion would repeat something.
 const DETOURS: &[u8] = b"]}123456789abcdefghijklmnopqrstuvwxyz\",";
@@ -83,7 +84,9 @@ impl Cursor<'_> {
         let (here, next) = (self.save(), self.next_bytes());
         let others = (b'!'..=u8::MAX).filter(|byte| !DETOURS.contains(byte));
         // A key that changes its class may no longer be the one that was owed.
-        let may_stray = self.state.lex == Lex::Key && self.state.threads.len() > 1;
+        let is_class = |thread: &&Thread| matches!(thread, Thread::Text { owner: Some(_), .. });
+        let may_stray =
+            self.state.lex == Lex::Key && self.threads().iter().filter(is_class).count() > 1;
         let (mut best, mut rest) = (None, Vec::new());
         for byte in DETOURS.iter().copied().chain(others).filter(|&byte| next.contains(byte)) {
             if self.try_step(byte, false) {

@@ -2,7 +2,7 @@
 
 use maskloom_schema::TextRule;
 use maskloom_schema::language::StateId;
-use maskloom_schema::machine::{Known, Partial, Reading, Spelling};
+use maskloom_schema::machine::{Partial, Reading, Spelling};
 
 use super::outside::{Every, Selection};
 use super::{Filler, along_marked};
@@ -28,9 +28,7 @@ impl<'a> Filler<'a, '_> {
             }
         }
         let mut must_close_at_once = ends_literal || texts > 0;
-        let may_merge = texts == 1
-            && !ends_literal
-            && self.cursor.known_after(self.cursor.known(), b'"') == Known::NONE;
+        let may_merge = texts == 1 && !ends_literal && !self.cursor.has_come();
         for reading in 0..self.cursor.reading_count() {
             match self.cursor.reading(reading) {
                 Reading::Text(rule @ TextRule { pattern: None, .. }, _, spelling) => {

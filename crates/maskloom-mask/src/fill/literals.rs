@@ -63,7 +63,7 @@ impl<'a> Filler<'a, '_> {
     pub(super) fn doubt_known_closings(&mut self, lexicon: &Lexicon) {
         let Self { cursor, scratch, syntax, .. } = self;
         let mut doubt = |closings: &[u32]| scratch.doubt_closings(syntax, lexicon, closings);
-        along_known(cursor, &syntax.forest, lexicon.closing_trie, cursor.known(), &mut doubt);
+        along_known(cursor, &syntax.forest, lexicon.closing_trie, &mut doubt);
     }
 
     /// Doubts the tokens that may lead only to strings that have come, or to names that may not.
@@ -74,7 +74,7 @@ impl<'a> Filler<'a, '_> {
         if cursor.is_in_key() {
             along_marked(cursor, forest, root, &mut doubt);
         } else {
-            along_known(cursor, forest, root, cursor.known(), &mut doubt);
+            along_known(cursor, forest, root, &mut doubt);
         }
     }
 }
@@ -126,7 +126,13 @@ fn along_literals(
 }
 
 /// Calls `visit` with the values of each key below `node` that something used goes on with.
-fn along_known(
+fn along_known(cursor: &Cursor, forest: &Forest, node: NodeId, visit: &mut impl FnMut(&[u32])) {
+    for known in cursor.known().into_iter().filter(|&known| known != Known::NONE) {
+        along_branches(cursor, forest, node, known, visit);
+    }
+}
+
+fn along_branches(
     cursor: &Cursor,
     forest: &Forest,
     node: NodeId,
@@ -136,7 +142,7 @@ fn along_known(
     cursor.known_branches(known, |byte, next| {
         if let Some(child) = forest.child(node, byte) {
             visit(forest.values(child));
-            along_known(cursor, forest, child, next, visit);
+            along_branches(cursor, forest, child, next, visit);
         }
     });
 }
@@ -149,7 +155,7 @@ pub(crate) fn along_marked(
     root: NodeId,
     visit: &mut impl FnMut(&[u32]),
 ) {
-    along_known(cursor, forest, root, cursor.known(), visit);
+    along_known(cursor, forest, root, visit);
     for reading in 0..cursor.reading_count() {
         if let Reading::Literals(left) = cursor.reading(reading) {
             along_literals(

@@ -56,9 +56,17 @@ impl ByteSet {
         }
     }
 
-    /// Takes out the lowest byte.
+    /// Takes out the first of `preferred` that it holds, or else its lowest byte.
+    pub(super) fn pop(&mut self, preferred: &[u8]) -> Option<u8> {
+        let Some(&byte) = preferred.iter().find(|&&byte| self.contains(byte)) else {
+            return self.pop_lowest();
+        };
+        self.0[usize::from(byte / 64)] &= !(1 << (byte % 64));
+        Some(byte)
+    }
+
     #[inline]
-    pub(super) fn pop(&mut self) -> Option<u8> {
+    fn pop_lowest(&mut self) -> Option<u8> {
         let word = self.0.iter().position(|&bits| bits != 0)?;
         let bit = self.0[word].trailing_zeros();
         self.0[word] &= self.0[word] - 1;
@@ -68,7 +76,7 @@ impl ByteSet {
     /// The bytes, in rising order.
     #[inline]
     pub fn iter(mut self) -> impl Iterator<Item = u8> {
-        std::iter::from_fn(move || self.pop())
+        std::iter::from_fn(move || self.pop_lowest())
     }
 }
 

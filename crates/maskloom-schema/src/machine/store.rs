@@ -36,7 +36,7 @@ pub(super) struct Frame {
     pub(super) candidates: Span,
     /// An object's unnamed keys, or the digests of an array's unique items.
     pub(super) used: Known,
-    /// The strings and numbers that have come in the outermost array of unique items around here.
+    /// The strings, numbers and unnamed keys that have come in the outermost array of unique items around here.
     pub(super) scalars: Known,
     /// Under such an array: a hash of the finished contents, and of the key that awaits its value.
     pub(super) digest: u64,

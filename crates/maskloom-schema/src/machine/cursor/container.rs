@@ -1,7 +1,7 @@
 //! Opening, continuing and closing arrays and objects.
 
 use super::repeats::digest;
-use super::{Cursor, Lex, Matched};
+use super::{Cursor, Lex, Matched, State};
 use crate::algebra::{ExprId, Kind, ShapeId};
 use crate::id::Span;
 use crate::machine::store::{Candidate, Frame, FrameId};
@@ -172,8 +172,14 @@ impl Cursor<'_> {
         }
         let frame = self.frame();
         let digest = if frame.is_tracked() { digest((frame.kind, frame.digest)) } else { 0 };
-        let deepest = if frame.is_tracked() { self.state.deepest.max(frame.depth) } else { 0 };
-        (self.state.frame, self.state.deepest) = (frame.parent, deepest);
+        let State { deepest, longest, .. } = self.state;
+        let sizes = if frame.is_tracked() {
+            (deepest.max(frame.depth), longest.max(frame.count))
+        } else {
+            (0, 0)
+        };
+        self.state.frame = frame.parent;
+        (self.state.deepest, self.state.longest) = sizes;
         !matched.is_empty() && self.close_value(&matched, digest)
     }
 

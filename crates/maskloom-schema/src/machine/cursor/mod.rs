@@ -73,8 +73,9 @@ pub(super) struct State {
     /// Tells a free string from all others, even those that were rolled back.
     serial: u32,
     known: Known,
-    /// The deepest nesting of a container that has closed within unique items.
+    /// The greatest nesting and count of the containers that have closed within unique items.
     deepest: u32,
+    longest: u32,
 }
 
 impl State {
@@ -94,6 +95,7 @@ impl State {
             serial: 0,
             known: Known::NONE,
             deepest: 0,
+            longest: 0,
         }
     }
 

@@ -28,6 +28,9 @@ pub(super) fn is_unbounded(set: &NumberSet) -> bool {
     set.is_any() || *set == NumberSet::integers()
 }
 
+/// Among the scalars of unique items, a key starts with this where a string has its quote.
+pub(super) const KEY: u8 = b':';
+
 /// Up to this many bytes, an unbounded number has countless digits to go.
 const SHORT_NUMBER: usize = 16;
 /// A search keeps no record, and so allocates nothing, for this many steps.
@@ -147,13 +150,14 @@ impl Cursor<'_> {
                 }
                 self.restore(&here);
             }
-            if self.is_deeper_than_its_rivals() {
+            if self.has_outgrown_its_rivals() {
                 break true;
             }
             pending.push((here, onward));
             loop {
                 let Some((from, mut bytes)) = pending.pop() else { break 'search false };
-                let Some(byte) = bytes.pop() else { continue };
+                // Closing an item soonest tells whether it is new.
+                let Some(byte) = bytes.pop(b"\"]}") else { continue };
                 pending.extend((bytes != ByteSet::default()).then_some((from, bytes)));
                 self.restore(&from);
                 steps += 1;
@@ -226,10 +230,21 @@ impl Cursor<'_> {
         )
     }
 
-    /// Whether a container has just opened, deeper than any in the items that have come. Then every
-    /// open item is new. This is what ends a search in a recursive schema.
-    fn is_deeper_than_its_rivals(&self) -> bool {
-        matches!(self.state.lex, Lex::FirstItem | Lex::FirstKey)
-            && self.nesting() > self.state.deepest
+    /// Whether the innermost container is deeper or longer than any in the items that have come.
+    /// Then every item around it is new. This is what ends a search among endless values.
+    fn has_outgrown_its_rivals(&self) -> bool {
+        let (frame, State { lex, deepest, longest, .. }) = (self.frame(), self.state);
+        matches!(lex, Lex::FirstItem | Lex::FirstKey | Lex::AfterValue)
+            && (frame.depth > deepest || frame.count > longest)
+    }
+
+    /// The open key among the unnamed keys of the unique items that have come.
+    #[inline]
+    pub(super) fn known_in_rivals(&self) -> Known {
+        if self.state.lex != Lex::Key || !self.state.has_rivals {
+            return Known::NONE;
+        }
+        let used = &self.store.used;
+        used.after_all(used.after(self.frame().scalars, KEY), self.text())
     }
 }

@@ -1,6 +1,6 @@
 //! Strings and keys.
 
-use super::repeats::digest;
+use super::repeats::{KEY, digest};
 use super::{Cursor, Lex, Matched};
 use crate::algebra::{Kind, ShapeId};
 use crate::id::Span;
@@ -307,7 +307,11 @@ impl Cursor<'_> {
                 frame.used = self.store.used.root();
             }
             let key = self.store.bytes[state.text.range()].iter().chain(b"\"");
-            self.store.used.insert(frame.used, key.map(|&byte| byte.into()));
+            let key = key.map(|&byte| byte.into());
+            self.store.used.insert(frame.used, key.clone());
+            if frame.is_tracked() {
+                self.store.used.insert(frame.scalars, [KEY.into()].into_iter().chain(key));
+            }
         }
         if frame.is_tracked() {
             frame.key_digest = if is_real { digest(self.text()) } else { u64::MAX };

@@ -288,16 +288,16 @@ impl<'a> Cursor<'a> {
             && !self.threads().iter().all(stays_plentiful)
     }
 
-    /// The open string among those that it may not repeat.
+    /// The open string among those that it may not repeat, and among the keys of unique items.
     #[inline]
-    pub fn known(&self) -> Known {
-        self.state.known
+    pub fn known(&self) -> [Known; 2] {
+        [self.state.known, self.known_in_rivals()]
     }
 
-    /// The same after one more byte.
+    /// Whether the open string, as it stands, is one of those.
     #[inline]
-    pub fn known_after(&self, known: Known, byte: u8) -> Known {
-        self.store.used.after(known, byte)
+    pub fn has_come(&self) -> bool {
+        self.known().iter().any(|&known| self.store.used.after(known, b'"') != Known::NONE)
     }
 
     /// Calls `visit` with each byte by which something used goes on from `known`.

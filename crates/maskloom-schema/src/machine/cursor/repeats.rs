@@ -234,8 +234,11 @@ impl Cursor<'_> {
     /// Then every item around it is new. This is what ends a search among endless values.
     fn has_outgrown_its_rivals(&self) -> bool {
         let (frame, State { lex, deepest, longest, .. }) = (self.frame(), self.state);
-        matches!(lex, Lex::FirstItem | Lex::FirstKey | Lex::AfterValue)
-            && (frame.depth > deepest || frame.count > longest)
+        let has_no_rival_inside = match lex {
+            Lex::Value => !frame.is_unique,
+            _ => matches!(lex, Lex::FirstItem | Lex::FirstKey | Lex::AfterValue),
+        };
+        has_no_rival_inside && (frame.depth > deepest || frame.count > longest)
     }
 
     /// The open key among the unnamed keys of the unique items that have come.

@@ -13,10 +13,7 @@ use quick_cache::Weighter;
 use crate::budget::{Landings, Start};
 use crate::index::symbols::{Range, Symbols};
 use crate::pattern::{Family, Letters, Run};
-use crate::row;
-
-/// From this many tokens on, a row is quicker to add than a list.
-pub(crate) const DENSE: usize = 800;
+use crate::row::TokenSet;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
@@ -83,26 +80,12 @@ pub(crate) struct Entry {
     pub(crate) landings: Option<Arc<Landings>>,
 }
 
-impl Entry {
-    /// Just these tokens, as a row of `words` words if they are many.
-    pub(crate) fn of_tokens(tokens: &[u32], words: usize) -> Self {
-        match tokens.len() {
-            ..DENSE => Self { tokens: tokens.into(), ..Self::default() },
-            _ => Self::of_layer(row::from_tokens(words, tokens.iter().copied())),
+impl From<TokenSet> for Entry {
+    fn from(set: TokenSet) -> Self {
+        match set {
+            TokenSet::Row(row) => Self { layers: [Layer::whole(row)].into(), ..Self::default() },
+            TokenSet::List(tokens) => Self { tokens, ..Self::default() },
         }
-    }
-
-    /// Just the tokens of a row, as a list if they are few.
-    pub(crate) fn of_row(row: &[u32]) -> Self {
-        let mut tokens = Vec::new();
-        match row::list(row, DENSE, &mut tokens) {
-            true => Self { tokens: tokens.into(), ..Self::default() },
-            false => Self::of_layer(row.into()),
-        }
-    }
-
-    fn of_layer(row: Box<[u32]>) -> Self {
-        Self { layers: [Layer::whole(row)].into(), ..Self::default() }
     }
 }
 
@@ -160,6 +143,6 @@ impl Cache {
 
     /// As [`Self::get`] for an entry that is one row.
     pub(crate) fn row(&self, key: Key, make: impl FnOnce() -> Box<[u32]>) -> Arc<[u32]> {
-        self.get(key, || Entry::of_layer(make())).layers[0].row.clone()
+        self.get(key, || TokenSet::Row(make()).into()).layers[0].row.clone()
     }
 }

@@ -3,6 +3,9 @@
 //! Invariant: only ids of the vocabulary are ever set. Models pad their logits, so a stray bit
 //! would let the sampler pick a token that does not exist.
 
+/// From this many tokens on, a row is quicker to add than a list.
+pub(crate) const DENSE: usize = 800;
+
 /// Allows a token.
 #[inline]
 pub fn set(row: &mut [u32], token: u32) {
@@ -81,12 +84,19 @@ pub(crate) enum TokenSet {
 }
 
 impl TokenSet {
-    pub(crate) fn new(row: Box<[u32]>) -> Self {
+    pub(crate) fn of_row(row: &[u32]) -> Self {
         let mut tokens = Vec::new();
-        if list(&row, row.len() / 4, &mut tokens) {
+        if list(row, DENSE, &mut tokens) {
             Self::List(tokens.into())
         } else {
-            Self::Row(row)
+            Self::Row(row.into())
+        }
+    }
+
+    pub(crate) fn of_tokens(tokens: &[u32], words: usize) -> Self {
+        match tokens.len() {
+            ..DENSE => Self::List(tokens.into()),
+            _ => Self::Row(from_tokens(words, tokens.iter().copied())),
         }
     }
 

@@ -19,9 +19,6 @@ use crate::index::symbols::span;
 use crate::index::trie::{Kinds, NodeId};
 use crate::row::{self, TokenSet};
 
-/// From this many tokens on, a group is kept as a row.
-const DENSE: usize = 2000;
-
 /// The tokens that stay inside a text.
 pub(crate) struct Landings {
     pub(super) all: Box<[u32]>,
@@ -102,12 +99,9 @@ impl Text {
         walk.from(index.all, start);
         let words = index.text_row.len();
         let all = row::from_tokens(words, walk.stops.iter().flat_map(|stop| &stop.tokens).copied());
-        let groups = walk.stops.into_iter().filter_map(|Stop { tokens, .. }| match tokens.len() {
-            0 => None,
-            1..DENSE => Some(TokenSet::List(tokens.into())),
-            _ => Some(TokenSet::Row(row::from_tokens(words, tokens))),
-        });
-        Landings { all, groups: groups.collect() }
+        let reached = walk.stops.iter().filter(|stop| !stop.tokens.is_empty());
+        let groups = reached.map(|stop| TokenSet::of_tokens(&stop.tokens, words)).collect();
+        Landings { all, groups }
     }
 
     /// The landing after one more byte, unless that leaves the text.

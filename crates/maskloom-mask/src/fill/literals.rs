@@ -1,12 +1,13 @@
 //! Masks along listed strings and those that have come: a joint walk of two tries.
 
 use maskloom_schema::Span;
-use maskloom_schema::machine::{Cursor, Known, Reading};
+use maskloom_schema::machine::{Cursor, Known, Reading, Spelling};
 
 use super::{Filler, Scratch};
-use crate::cache::{Entry, Key};
+use crate::cache::Key;
 use crate::index::syntax::{Lexicon, Syntax};
 use crate::index::trie::{Forest, NodeId};
+use crate::row::TokenSet;
 
 /// From this many listed values on, their tokens are cached.
 const MANY_LITERALS: usize = 32;
@@ -39,10 +40,9 @@ impl<'a> Filler<'a, '_> {
         let entry = self.index.cache.get(key, || {
             let mut tokens = Vec::new();
             gather(&mut tokens);
-            Entry::of_tokens(&tokens, self.index.text_row.len())
+            TokenSet::of_tokens(&tokens, self.index.text_row.len()).into()
         });
-        entry.layers.iter().for_each(|layer| self.canvas.add(&layer.row));
-        self.canvas.set_all(&entry.tokens);
+        self.index.add_entry(&entry, Spelling::Shortest, self.canvas);
     }
 
     /// Doubts the tokens that close one of the literals `left`, which are few enough to try.

@@ -10,7 +10,7 @@ use crate::cache::{Entry, Key};
 use crate::index::trie::NodeId;
 use crate::index::{Index, texts};
 use crate::pattern::Place;
-use crate::row::{self, Canvas};
+use crate::row::{self, Canvas, TokenSet};
 
 /// A mask that tried the machine this often is worth its place in the cache.
 const MANY_TRIES: usize = 24;
@@ -31,13 +31,12 @@ impl Index {
         });
         let key = may_try.then(|| machine.waypoint(automaton)).flatten().map(Key::Waypoint);
         if let Some(entry) = key.as_ref().and_then(|key| self.cache.find(key)) {
-            entry.layers.iter().for_each(|layer| canvas.add(&layer.row));
-            return canvas.set_all(&entry.tokens);
+            return self.add_entry(&entry, Spelling::Raw, canvas);
         }
         let walked = self.add_branches(automaton, machine, canvas, scratch);
         self.settle(automaton, machine, scratch, canvas.row());
         if let Some(key) = key.filter(|_| walked + scratch.doubtful.len() >= MANY_TRIES) {
-            self.cache.insert(key, Entry::of_row(canvas.row()));
+            self.cache.insert(key, TokenSet::of_row(canvas.row()).into());
         }
     }
 

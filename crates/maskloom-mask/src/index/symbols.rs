@@ -81,10 +81,11 @@ pub(crate) struct Occurrences {
 }
 
 impl Occurrences {
-    fn new(words: usize, by_symbol: Vec<Box<[u32]>>) -> Self {
-        let mut all = Self { words, sets: by_symbol.into_iter().map(TokenSet::new).collect() };
+    fn new(words: usize, by_symbol: &[Box<[u32]>]) -> Self {
+        let mut all =
+            Self { words, sets: by_symbol.iter().map(|row| TokenSet::of_row(row)).collect() };
         for group in GROUPS {
-            all.sets.push(TokenSet::new(all.row(group)));
+            all.sets.push(TokenSet::of_row(&all.row(group)));
         }
         all
     }
@@ -149,7 +150,7 @@ impl SymbolIndex {
         }
         postings.sort_unstable();
         postings.dedup();
-        let [first, later] = [first, later].map(|rows| Occurrences::new(words, rows));
+        let [first, later] = [first, later].map(|rows| Occurrences::new(words, &rows));
         Self { first, later, starts, sequels, postings, cut_short }
     }
 

@@ -13,9 +13,9 @@ use maskloom_schema::language::StateId;
 use maskloom_schema::machine::{ByteSet, Partial, Spelling};
 use maskloom_schema::{Bounds, TextRule, Whitespace};
 
-use crate::cache::{DENSE, Entry, Key, Layer};
+use crate::cache::{Entry, Key, Layer};
 use crate::index::Index;
-use crate::row::{self, Canvas};
+use crate::row::{self, Canvas, DENSE};
 pub(crate) use classes::Family;
 pub(crate) use letters::Letters;
 use reader::Reader;
@@ -83,8 +83,7 @@ impl Index {
             && place.spelling == Spelling::Shortest;
         if !can_cut || self.content.between(sure, window.max).len() > FEW_BORDERLINE {
             let entry = self.entry(place, window);
-            self.add_layers(&entry, place.spelling, u32::MAX, canvas);
-            canvas.set_all(&entry.tokens);
+            self.add_entry(&entry, place.spelling, canvas);
             return entry;
         }
         let (entry, reader) = (self.entry(place, Bounds::ANY), Reader::new(self, place, true));
@@ -100,6 +99,13 @@ impl Index {
             }
         }
         entry
+    }
+
+    /// Allows the tokens of an entry, whose layers count characters in `spelling`.
+    #[inline]
+    pub(crate) fn add_entry(&self, entry: &Entry, spelling: Spelling, canvas: &mut Canvas) {
+        self.add_layers(entry, spelling, u32::MAX, canvas);
+        canvas.set_all(&entry.tokens);
     }
 
     /// Allows the tokens of an entry's layers that begin at most `chars` characters.

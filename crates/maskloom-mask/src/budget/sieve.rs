@@ -126,7 +126,11 @@ impl Sieve<'_> {
     fn visit_exceptions(&mut self, visit: &mut impl FnMut(&[u32])) {
         let Self { index, automaton, ref mut machine, .. } = *self;
         if let Some((cursor, _)) = sole_cursor(automaton, machine) {
-            return along_marked(&cursor, &index.forest, index.all, visit);
+            along_marked(&cursor, &index.forest, index.all, visit);
+            if let Some(open) = cursor.may_be_steered().then(|| [b"\"", cursor.text()].concat()) {
+                self.visit_owed(&open, visit);
+            }
+            return;
         }
         let (mut later, mut others) = (ByteSet::default(), Vec::new());
         for branch in 0..machine.branch_count() {
@@ -144,6 +148,18 @@ impl Sieve<'_> {
         let (forest, firsts) = (&index.forest, machine.next_bytes(automaton));
         machine.restore(&here);
         forest.for_children_in(index.all, firsts, |_, child| visit(forest.subtree(child)));
+    }
+
+    /// Calls `visit` with the tokens that lead the open string, given from its quote, towards one
+    /// that the completion writes. That one would then need a detour.
+    fn visit_owed(&mut self, open: &[u8], visit: &mut impl FnMut(&[u32])) {
+        let Self { index, automaton, left, .. } = *self;
+        self.planner.complete(index, automaton, self.machine, left);
+        let text = &self.planner.text;
+        let later = memchr::memmem::find_iter(text, open).map(|at| at + open.len());
+        for start in std::iter::once(0).chain(later) {
+            index.forest.along(index.all, &text[start..]).for_each(&mut *visit);
+        }
     }
 
     fn sift_group(&mut self, group: &TokenSet, row: &mut [u32]) {

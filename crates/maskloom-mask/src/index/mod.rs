@@ -116,13 +116,7 @@ impl Index {
         let mut tokens = Vec::new();
         for text in texts.iter().map(String::as_bytes) {
             for start in 0..text.len() {
-                let mut node = self.special;
-                for child in text[start..]
-                    .iter()
-                    .map_while(|&byte| self.forest.child(node, byte).inspect(|&child| node = child))
-                {
-                    tokens.extend(self.forest.values(child));
-                }
+                tokens.extend(self.forest.along(self.special, &text[start..]).flatten());
             }
         }
         tokens.sort_unstable();

@@ -114,6 +114,14 @@ impl Forest {
         bytes.iter().try_fold(node, |node, &byte| self.child(node, byte))
     }
 
+    /// The values of each key below `node` that `bytes` start with, the shortest first.
+    pub(crate) fn along(&self, node: NodeId, bytes: &[u8]) -> impl Iterator<Item = &[u32]> {
+        bytes.iter().scan(node, |node, &byte| {
+            *node = self.child(*node, byte)?;
+            Some(self.values(*node))
+        })
+    }
+
     #[inline]
     pub(crate) fn children(&self, node: NodeId) -> impl ExactSizeIterator<Item = (u8, NodeId)> {
         let children = self.nodes[node.0 as usize].children;

@@ -41,7 +41,7 @@ const DEFINITIONS: [Definition; 19] = [
     ("uuid", || exact(&format!("{HEX}{{8}}(-{HEX}{{4}}){{3}}-{HEX}{{12}}"))),
     ("json-pointer", || exact(POINTER)),
     ("relative-json-pointer", || exact(&format!(r"(0|[1-9]\d*)(#|{POINTER})"))),
-    ("regex", || between(&regex(), "[^]*", None)),
+    ("regex", || between(&regex(), LOOSE_REGEX, None)),
 ];
 
 /// The standard format of this name, built on first use.
@@ -232,6 +232,9 @@ fn template(wide: &str) -> String {
     let expression = format!(r"\{{[+#./;?&=,!@|]?{variable}(,{variable})*\}}");
     format!(r"([!#$&-;=?-\[\]_a-z~{wide}]|%{HEX}{HEX}|{expression})*")
 }
+
+/// No dialect lets a pattern end in the middle of an escape.
+const LOOSE_REGEX: &str = r"([^\\]|\\[^])*";
 
 /// ECMA-262 patterns with groups three deep, and only ranges and counts that are plainly in order.
 fn regex() -> String {

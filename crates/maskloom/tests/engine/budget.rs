@@ -198,6 +198,7 @@ fn masks_equal_the_reference_in_keys_and_in_strings_of_several_readings() {
             r#"{"patternProperties": {"^a": {"const": "red"}, "é$": {"minimum": 12}}}"#,
             r#"{"age":"red","tags":1,"é":36,"ag":"red"}"#,
         ),
+        (r#"{"propertyNames": {"pattern": "^na"}, "minProperties": 2}"#, r#"{"name":1,"na":2}"#),
         (
             r#"{"items": {"anyOf": [{"maxLength": 3}, {"pattern": "^[a-z日]+本{3}$"},
                 {"enum": ["named"]}]}}"#,

@@ -51,7 +51,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Whether a string is open that a key or an item still to come may have to differ from.
-    pub(super) fn may_be_steered(&self) -> bool {
+    pub fn may_be_steered(&self) -> bool {
         let mut candidates =
             self.frames().flat_map(|frame| &self.store.candidates[frame.candidates.range()]);
         self.state.is_recorded

@@ -92,8 +92,9 @@ impl<'a> Cursor<'a> {
         self.number_byte(Part::Minus.after(byte).unwrap_or(Part::Minus), byte)
     }
 
+    /// The bytes so far of the open number, or of a string that is compared with others.
     #[inline]
-    pub(super) fn text(&self) -> &[u8] {
+    pub fn text(&self) -> &[u8] {
         &self.store.bytes[self.state.text.range()]
     }
 

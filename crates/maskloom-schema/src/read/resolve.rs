@@ -232,14 +232,16 @@ impl<'a> Resolver<'a> {
         let resource = self.enter(outer, schema, id);
         let id = id.and_then(Json::as_str).unwrap_or_default();
         let (address, old_anchor) = id.split_once('#').unwrap_or((id, ""));
-        if resource.root.index() == schema.index() {
+        let is_root = resource.root.index() == schema.index();
+        if is_root {
             let base = self.uris[&outer.place()].clone();
             let uri = uri::resolve_against(&base.borrow(), address).unwrap_or(base);
             self.by_uri.entry(uri.to_string()).or_insert(resource);
             self.uris.insert(resource.place(), uri);
         }
         let text = |keyword| schema.get(keyword).and_then(Json::as_str);
-        let recursive = schema.get("$recursiveAnchor").and_then(Json::as_bool) == Some(true);
+        let recursive =
+            is_root && schema.get("$recursiveAnchor").and_then(Json::as_bool) == Some(true);
         let names = [text("$anchor"), text("$dynamicAnchor"), Some(old_anchor)];
         for name in names.into_iter().flatten().filter(|name| !name.is_empty()) {
             self.anchors.entry((resource.place(), name.into())).or_insert((resource, schema));

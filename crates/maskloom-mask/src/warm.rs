@@ -48,7 +48,10 @@ impl Index {
                 chars: 0,
                 lexicon: whitespace.map(|whitespace| (whitespace, 0)),
             };
-            self.entry(&place, Bounds::ANY);
+            match spelling == Spelling::Shortest && self.takes_any_content(&place) {
+                true => self.closings(&place),
+                false => self.entry(&place, Bounds::ANY),
+            };
         }
     }
 }

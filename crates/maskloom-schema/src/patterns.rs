@@ -27,6 +27,7 @@ struct Shared {
 #[derive(Debug)]
 struct Survey {
     is_always_endless: bool,
+    is_total: bool,
     farthest: u32,
     used_classes: Box<[ClassId]>,
 }
@@ -64,6 +65,12 @@ impl Pattern {
         self.survey().is_always_endless
     }
 
+    /// Whether every text can still be finished from `state`. It may wrongly say no.
+    #[inline]
+    pub fn takes_any_prefix(&self, state: StateId) -> bool {
+        self.is_universal(state) || self.survey().is_total
+    }
+
     /// The most characters that acceptance lies away after at least one has come.
     #[inline]
     pub fn farthest(&self) -> u32 {
@@ -89,7 +96,9 @@ impl Pattern {
             }
             let used_classes =
                 (0..is_used.len()).filter(|&class| is_used[class]).map(ClassId::new).collect();
-            Survey { is_always_endless, farthest, used_classes }
+            let is_full = |state| self.edges(StateId::new(state)).count() == self.class_count();
+            let is_total = self.is_deterministic() && (0..self.state_count()).all(is_full);
+            Survey { is_always_endless, is_total, farthest, used_classes }
         })
     }
 

@@ -95,16 +95,7 @@ impl<'a> Filler<'a, '_> {
     ) -> bool {
         let (lexicon, window) =
             (&self.syntax.lexicons[usize::from(id)], rule.length.after(self.cursor.chars()));
-        if id == 0 {
-            self.canvas.add(self.index.content.at_most(window.max));
-        }
-        let stays = if spelling == Spelling::Any { lexicon.stays } else { lexicon.stays_shortest };
-        match window.max >= lexicon.longest {
-            true => Every.add(&mut self.scratch.allowed, self.syntax, stays),
-            false => {
-                (&|chars| chars <= window.max).add(&mut self.scratch.allowed, self.syntax, stays)
-            }
-        }
+        self.any_content(id, window.max, spelling);
         if window.min <= 1
             && window.max >= lexicon.longest_closing
             && (spelling == Spelling::Any || lexicon.closings_are_shortest)
@@ -119,6 +110,20 @@ impl<'a> Filler<'a, '_> {
         };
         self.close_blindly(reading, &lexicon.later, &fits);
         false
+    }
+
+    /// Adds the tokens of a lexicon that stay inside the string and begin at most `room` characters.
+    #[inline]
+    fn any_content(&mut self, id: u16, room: u32, spelling: Spelling) {
+        let lexicon = &self.syntax.lexicons[usize::from(id)];
+        if id == 0 {
+            self.canvas.add(self.index.content.at_most(room));
+        }
+        let stays = if spelling == Spelling::Any { lexicon.stays } else { lexicon.stays_shortest };
+        match room >= lexicon.longest {
+            true => Every.add(&mut self.scratch.allowed, self.syntax, stays),
+            false => (&|chars| chars <= room).add(&mut self.scratch.allowed, self.syntax, stays),
+        }
     }
 
     /// If `is_open`, another reading allows all content, and only what closes the text is left to
@@ -136,6 +141,10 @@ impl<'a> Filler<'a, '_> {
         let place = self.place(rule, state, Partial::None, Spelling::Shortest, id);
         let entry = match (is_open, id) {
             (true, _) => self.index.closings(&place),
+            _ if self.index.takes_any_content(&place) => {
+                self.any_content(id, u32::MAX, Spelling::Shortest);
+                self.index.closings(&place)
+            }
             (false, 0) => self.index.add_pattern(&place, self.canvas),
             // Only the lists outlive this step, if the tokens first close a free string.
             (false, _) => {

@@ -6,7 +6,7 @@
 use maskloom_schema::Span;
 use maskloom_schema::machine::ByteSet;
 
-use super::symbols::{Symbols, span};
+use super::symbols::{OTHER, PLAIN, Symbols, span};
 
 /// A node of a [`Forest`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,24 +18,30 @@ struct Node {
     values: Span,
 }
 
-/// A set of the kinds of byte that words are made of. One more kind stands for all other bytes.
+/// A set of the kinds of byte that words and punctuation are made of. One more kind stands for all other bytes.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Kinds(u8);
 
 impl Kinds {
     pub(crate) const NONE: Self = Self(0);
-    const RANGES: [(u8, u8); 4] = [(b'a', b'z'), (b'A', b'Z'), (b'0', b'9'), (b'_', b'_')];
+    const SETS: [Symbols; 5] =
+        [span(b'a', b'z'), span(b'A', b'Z'), span(b'0', b'9'), span(b'_', b'_'), PLAIN & !OTHER];
 
+    /// The first kind that has `byte`.
     fn of(byte: u8) -> Self {
-        let kind = Self::RANGES.iter().position(|&(first, last)| (first..=last).contains(&byte));
-        Self(1 << kind.unwrap_or(Self::RANGES.len()))
+        let kind = Self::SETS.iter().position(|set| byte.is_ascii() && set >> byte & 1 != 0);
+        Self(1 << kind.unwrap_or(Self::SETS.len()))
     }
 
     /// The kinds all of whose bytes are among `symbols`.
     #[inline]
     pub(crate) fn within(symbols: Symbols) -> Self {
-        let holds = |&(first, last): &(u8, u8)| u8::from(span(first, last) & !symbols == 0);
-        Self(Self::RANGES.iter().rev().fold(0, |kinds, range| kinds << 1 | holds(range)))
+        Self(
+            Self::SETS
+                .iter()
+                .rev()
+                .fold(0, |kinds, set| kinds << 1 | u8::from(set & !symbols == 0)),
+        )
     }
 }
 

@@ -125,11 +125,9 @@ impl Index {
             let going_on = self.symbols.sequels(first).of(run.within | run.exits);
             let walked = starts.of(first & OTHER) / 4.0 + going_on.min(starts.of(first));
             let most = if run.exits == 0 { usize::MAX } else { walked as usize / 2 };
-            let mut doubtful = Vec::new();
-            if run.exits != 0 && !row::list(&self.leaving(first, run, foreign), most, &mut doubtful)
-            {
+            let Some(mut doubtful) = self.leaving(first, run.exits, foreign, most) else {
                 return Entry::default();
-            }
+            };
             let row = self.family_row(family);
             if sure < longest {
                 let mut unsure = row.to_vec();
@@ -144,13 +142,32 @@ impl Index {
         })
     }
 
-    /// The tokens that start with one of `first`, take an exit of `run`, and hold nothing `foreign`.
-    fn leaving(&self, first: Symbols, run: Run, foreign: Symbols) -> Box<[u32]> {
+    /// The tokens that start with one of `first`, hold one of `exits` and nothing `foreign`, unless
+    /// there are many more than `most`.
+    fn leaving(
+        &self,
+        first: Symbols,
+        exits: Symbols,
+        foreign: Symbols,
+        most: usize,
+    ) -> Option<Vec<u32>> {
+        let mut tokens = Vec::new();
+        if exits == 0 {
+            return Some(tokens);
+        }
         let mut row = self.symbols.first.row(first);
-        row::keep(&mut row, &self.symbols.later.row(run.exits));
-        let foreign = self.cache.row(Key::Later(foreign), || self.symbols.later.row(foreign));
-        row::remove(&mut row, &foreign);
-        row
+        row::keep(&mut row, &self.symbols.later.row(exits));
+        if row::list(&row, FEW_TOKENS as usize, &mut tokens) {
+            let is_foreign = |&byte: &u8| byte.is_ascii() && foreign >> byte & 1 != 0;
+            tokens.retain(|&token| !self.text(token).iter().any(is_foreign));
+            return Some(tokens);
+        }
+        row::remove(
+            &mut row,
+            &self.cache.row(Key::Later(foreign), || self.symbols.later.row(foreign)),
+        );
+        tokens.clear();
+        row::list(&row, most, &mut tokens).then_some(tokens)
     }
 
     fn family_row(&self, family: Family) -> Arc<[u32]> {

@@ -15,6 +15,7 @@ use maskloom_schema::{Bounds, TextRule, Whitespace};
 
 use crate::cache::{Entry, Key, Layer};
 use crate::index::Index;
+use crate::index::syntax::Lexicon;
 use crate::row::{self, Canvas, DENSE};
 pub(crate) use classes::Family;
 pub(crate) use letters::Letters;
@@ -65,6 +66,13 @@ impl Index {
             min: if ignores_min { 0 } else { window.min },
             max: if ignores_max { Bounds::NO_MAX } else { window.max },
         }
+    }
+
+    /// Whether a place between two characters allows all content, as free text does. That holds
+    /// wherever a search is not anchored at its start, and once it has found its match.
+    #[inline]
+    pub(crate) fn takes_any_content(&self, place: &Place) -> bool {
+        place.rule.language().takes_any_prefix(place.state) && self.window(place) == Bounds::ANY
     }
 
     /// The entry for the rests of tokens that open a string. It has a list and no row.
@@ -174,11 +182,22 @@ impl Index {
         else {
             return Box::default();
         };
-        let (syntax, reader) = (self.syntax(whitespace), Reader::new(self, place, false));
-        let lexicon = &syntax.lexicons[usize::from(lexicon)];
-        match Walk::new(&reader, &syntax.forest).accepted(lexicon.closing_trie) {
-            none if none.is_empty() => Box::default(),
-            accepted => row::from_tokens(lexicon.closings.len().div_ceil(32), accepted),
+        let syntax = self.syntax(whitespace);
+        let Lexicon { closings, closing_trie, .. } = &syntax.lexicons[usize::from(lexicon)];
+        let accepted =
+            if place.rule.pattern.is_some() && place.rule.language().is_universal(place.state) {
+                (0..)
+                    .zip(closings)
+                    .filter(|(_, closing)| closing.is_shortest)
+                    .map(|(at, _)| at)
+                    .collect()
+            } else {
+                Walk::new(&Reader::new(self, place, false), &syntax.forest).accepted(*closing_trie)
+            };
+        if accepted.is_empty() {
+            Box::default()
+        } else {
+            row::from_tokens(closings.len().div_ceil(32), accepted)
         }
     }
 }

@@ -8,7 +8,7 @@ use maskloom_schema::machine::{ByteSet, Spelling};
 
 use crate::cache::{Entry, Key};
 use crate::index::Index;
-use crate::index::symbols::{OTHER, PLAIN, Range, SymbolIndex, Symbols, span};
+use crate::index::symbols::{OTHER, PLAIN, Range, SymbolIndex, Symbols};
 
 /// What the classes of one pattern are to tokens, in one spelling.
 pub(crate) struct Letters {
@@ -42,10 +42,8 @@ impl Letters {
 
         let literal = if spelling == Spelling::Raw { !OTHER } else { PLAIN & !OTHER };
         let symbols = |class| {
-            let ascii = pattern.class_ranges(class).iter().take_while(|(c, _)| c.is_ascii());
-            let spans = ascii.map(|&(first, last)| span(first as u8, last.min('\u{7f}') as u8));
-            spans.fold(0, |all, span| all | span) & literal
-                | if Some(class) == commonest { OTHER } else { 0 }
+            let other = if Some(class) == commonest { OTHER } else { 0 };
+            ByteSet::starts(pattern, class, Spelling::Raw).ascii() & literal | other
         };
         let used = pattern.used_classes();
         let mut ranges: Vec<_> = rare.iter().flat_map(|&class| beyond_ascii(class)).collect();

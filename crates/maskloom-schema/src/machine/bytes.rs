@@ -31,6 +31,12 @@ impl ByteSet {
         Self::new(ascii, ranges.last().is_some_and(|(_, last)| !last.is_ascii()))
     }
 
+    /// Its ASCII bytes, as [`Self::new`] takes them.
+    #[inline]
+    pub fn ascii(&self) -> u128 {
+        u128::from(self.0[0]) | u128::from(self.0[1]) << 64
+    }
+
     /// The number of bytes.
     #[inline]
     pub fn count(&self) -> usize {

@@ -236,7 +236,8 @@ impl Cursor<'_> {
         let (frame, State { lex, deepest, longest, .. }) = (self.frame(), self.state);
         let has_no_rival_inside = match lex {
             Lex::Value => !frame.is_unique,
-            _ => matches!(lex, Lex::FirstItem | Lex::FirstKey | Lex::AfterValue),
+            Lex::FirstItem | Lex::FirstKey | Lex::AfterValue => true,
+            _ => false,
         };
         has_no_rival_inside && (frame.depth > deepest || frame.count > longest)
     }

@@ -42,6 +42,8 @@ pub(crate) enum Key {
     Run { family: Family, run: Run, foreign: Symbols, spelling: Spelling },
     /// The tokens that go on with some of a list's literals.
     Literals { list: u64, left: Span, depth: u32 },
+    /// The tokens that go on with the options of this choice.
+    Options(u64, StateId),
     /// The whole mask of a position.
     Waypoint(Waypoint),
     /// The tokens that hold one of these bytes after their first.

@@ -5,11 +5,13 @@
 
 mod inside;
 mod literals;
+mod options;
 mod outline;
 mod outside;
 mod text;
 
 use maskloom_schema::Span;
+use maskloom_schema::language::StateId;
 use maskloom_schema::machine::{Automaton, Branch, Cursor, Machine, Partial, Spot};
 
 use crate::index::Index;
@@ -29,11 +31,18 @@ pub struct Scratch {
     doubtful: Vec<u32>,
     /// The free string, by its serial number, for which the two lists still hold.
     string: Option<u32>,
+    /// The nodes that a walk along a choice has reached.
+    reached: Vec<(NodeId, StateId)>,
 }
 
 impl Default for Scratch {
     fn default() -> Self {
-        Self { allowed: Vec::with_capacity(4096), doubtful: Vec::with_capacity(1024), string: None }
+        Self {
+            allowed: Vec::with_capacity(4096),
+            doubtful: Vec::with_capacity(1024),
+            string: None,
+            reached: Vec::with_capacity(256),
+        }
     }
 }
 
@@ -115,7 +124,7 @@ impl Index {
             scratch.doubtful.sort_unstable();
             scratch.doubtful.dedup();
         }
-        let Scratch { allowed, doubtful, string } = scratch;
+        let Scratch { allowed, doubtful, string, .. } = scratch;
         doubtful.retain(|&token| {
             let (was_set, is_allowed) =
                 (row::has(row, token), machine.allows(automaton, self.text(token)));

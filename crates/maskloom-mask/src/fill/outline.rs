@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use maskloom_schema::machine::{Automaton, Branch, ByteSet, Machine, Spelling};
+use maskloom_schema::machine::{Automaton, Branch, ByteSet, Machine, Partial, Spelling};
 use smallvec::SmallVec;
 
 use super::{Scratch, is_narrow};
@@ -58,6 +58,9 @@ impl Index {
             match machine.branch(automaton, branch) {
                 Branch::Json(cursor, has_sequel) if !is_narrow(&cursor, has_sequel) => {
                     self.filler(cursor, has_sequel, canvas, scratch).fill()
+                }
+                Branch::Regex(rule, state, Partial::None, false) if rule.language().is_list() => {
+                    self.add_options(rule.language(), state, canvas, scratch)
                 }
                 Branch::Regex(rule, state, partial, has_sequel) => {
                     let spelling = Spelling::Raw;

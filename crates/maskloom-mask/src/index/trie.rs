@@ -1,7 +1,10 @@
 //! Byte tries in one arena. They know nothing of JSON.
 //!
 //! A node's children are neighbours, and a subtree is laid out before the next one, so following a
-//! long word touches few cache lines.
+//! long word touches few cache lines. Most nodes hold their value and their children's labels, since a
+//! first walk mostly waits for memory, and each further array adds to that.
+
+use std::ops::Range;
 
 use maskloom_schema::Span;
 use maskloom_schema::machine::ByteSet;
@@ -14,8 +17,22 @@ pub(crate) struct NodeId(u32);
 
 #[derive(Clone, Copy, Default)]
 struct Node {
-    children: Span,
-    values: Span,
+    first_child: u32,
+    child_count: u16,
+    /// The children's, if they fit.
+    labels: [u8; 6],
+    /// That of the one key that ends here, or [`NO_VALUE`], or [`SEVERAL`].
+    value: u32,
+}
+
+const NO_VALUE: u32 = u32::MAX;
+const SEVERAL: u32 = u32::MAX - 1;
+
+impl Node {
+    #[inline]
+    fn children(&self) -> Range<usize> {
+        self.first_child as usize..self.first_child as usize + usize::from(self.child_count)
+    }
 }
 
 /// A set of the kinds of byte that words and punctuation are made of. One more kind stands for all other bytes.
@@ -73,10 +90,10 @@ impl Forest {
         self.labels.push(0);
         let mut pending = vec![(root, 0..entries.len(), 0)];
         while let Some((node, range, depth)) = pending.pop() {
-            let mut at = range.start
-                + entries[range.clone()].iter().take_while(|(key, _)| key.len() == depth).count();
-            let (values, children, queued) =
-                (Span::new(first + range.start, first + at), self.nodes.len(), pending.len());
+            let own =
+                entries[range.clone()].iter().take_while(|(key, _)| key.len() == depth).count();
+            let (mut at, first_child, queued) =
+                (range.start + own, self.nodes.len(), pending.len());
             for branch in entries[at..range.end].chunk_by(|a, b| a.0[depth] == b.0[depth]) {
                 pending.push((self.nodes.len(), at..at + branch.len(), depth + 1));
                 self.nodes.push(Node::default());
@@ -84,36 +101,46 @@ impl Forest {
                 at += branch.len();
             }
             pending[queued..].reverse();
-            self.nodes[node] = Node { children: Span::new(children, self.nodes.len()), values };
+            let labels = &self.labels[first_child..];
+            self.nodes[node] = Node {
+                first_child: first_child as u32,
+                child_count: labels.len() as u16,
+                labels: std::array::from_fn(|at| labels.get(at).copied().unwrap_or(0)),
+                value: match own {
+                    0 => NO_VALUE,
+                    1 => entries[range.start].1,
+                    _ => SEVERAL,
+                },
+            };
+            self.subtrees.resize(self.nodes.len(), Subtree::default());
+            self.subtrees[node].values = Span::new(first + range.start, first + range.end);
         }
-        self.add_subtrees(root);
+        // Children come after their parent.
+        for node in (root..self.nodes.len()).rev() {
+            for child in self.nodes[node].children() {
+                self.subtrees[node].kinds.0 |=
+                    Kinds::of(self.labels[child]).0 | self.subtrees[child].kinds.0;
+            }
+        }
         NodeId(root as u32)
     }
 
-    /// Sums up the nodes from `root` on. Children come after their parent.
-    fn add_subtrees(&mut self, root: usize) {
-        self.subtrees.resize(self.nodes.len(), Subtree::default());
-        for node in (root..self.nodes.len()).rev() {
-            let Node { children, mut values } = self.nodes[node];
-            let mut kinds = Kinds::NONE;
-            for child in children.range() {
-                kinds.0 |= Kinds::of(self.labels[child]).0 | self.subtrees[child].kinds.0;
-                values.end = self.subtrees[child].values.end;
-            }
-            self.subtrees[node] = Subtree { values, kinds };
-        }
+    /// The bytes that lead to a node's children.
+    #[inline]
+    fn labels<'a>(&'a self, node: &'a Node) -> &'a [u8] {
+        node.labels.get(..node.child_count.into()).unwrap_or_else(|| &self.labels[node.children()])
     }
 
     #[inline]
     pub(crate) fn child(&self, node: NodeId, byte: u8) -> Option<NodeId> {
-        let children = self.nodes[node.0 as usize].children;
-        let labels = &self.labels[children.range()];
-        let place = if labels.len() <= 4 {
+        let node = &self.nodes[node.0 as usize];
+        let labels = self.labels(node);
+        let place = if labels.len() <= node.labels.len() {
             labels.iter().position(|&label| label == byte)
         } else {
             memchr::memchr(byte, labels)
         };
-        place.map(|place| NodeId(children.start + place as u32))
+        place.map(|place| NodeId(node.first_child + place as u32))
     }
 
     pub(crate) fn descend(&self, node: NodeId, bytes: &[u8]) -> Option<NodeId> {
@@ -130,22 +157,19 @@ impl Forest {
 
     #[inline]
     pub(crate) fn children(&self, node: NodeId) -> impl ExactSizeIterator<Item = (u8, NodeId)> {
-        let children = self.nodes[node.0 as usize].children;
-        self.labels[children.range()]
-            .iter()
-            .zip(children.start..children.end)
-            .map(|(&label, child)| (label, NodeId(child)))
+        let node = &self.nodes[node.0 as usize];
+        let labels = self.labels(node).iter().enumerate();
+        labels.map(|(place, &label)| (label, NodeId(node.first_child + place as u32)))
     }
 
     /// Brings some nodes into the processor's cache. Reads that no branch waits for run side by side.
     #[inline]
     pub(crate) fn fetch(&self, nodes: impl Iterator<Item = NodeId>) {
         let read = |node: NodeId| {
-            let Node { children, values } = self.nodes[node.0 as usize];
-            let label = self.labels.get(children.start as usize).map_or(0, |&label| label.into());
-            label ^ self.values.get(values.start as usize).unwrap_or(&0)
+            let children = self.nodes[node.0 as usize].children();
+            self.labels.get(children.start).unwrap_or(&0) ^ self.labels[children.end - 1]
         };
-        std::hint::black_box(nodes.fold(0_u32, |all, node| all ^ read(node)));
+        std::hint::black_box(nodes.fold(0, |all, node| all ^ read(node)));
     }
 
     /// Calls `visit` with the children that one of `bytes` leads to.
@@ -169,7 +193,18 @@ impl Forest {
     /// The values of the keys that end here.
     #[inline]
     pub(crate) fn values(&self, node: NodeId) -> &[u32] {
-        &self.values[self.nodes[node.0 as usize].values.range()]
+        let value = &self.nodes[node.0 as usize].value;
+        match *value {
+            SEVERAL => self.several_values(node),
+            _ => &std::slice::from_ref(value)[..usize::from(*value != NO_VALUE)],
+        }
+    }
+
+    fn several_values(&self, node: NodeId) -> &[u32] {
+        let values = |node: usize| self.subtrees[node].values;
+        let (all, mut children) = (values(node.0 as usize), self.nodes[node.0 as usize].children());
+        let end = children.next().map_or(all.end, |child| values(child).start);
+        &self.values[Span { end, ..all }.range()]
     }
 
     /// The values of the keys that end here or below.

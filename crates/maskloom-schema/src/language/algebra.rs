@@ -48,7 +48,7 @@ impl Language {
             }
             automaton.add_state(accepting, &mut edges, work)?;
         }
-        Ok(Self::assemble(alphabet, automaton))
+        Ok(Self { is_list: true, ..Self::assemble(alphabet, automaton) })
     }
 
     /// The texts that are in both languages.

@@ -79,6 +79,7 @@ pub struct Language {
     table: Vec<StateId>,
     distances: Vec<u32>,
     universal: Vec<bool>,
+    is_list: bool,
 }
 
 impl Language {
@@ -140,7 +141,7 @@ impl Language {
         let dense =
             automaton.deterministic && cell_count <= (1 << 16) + 4 * automaton.targets.len();
         let table = if dense { automaton.table() } else { Vec::new() };
-        Self { alphabet, automaton, table, distances, universal }
+        Self { alphabet, automaton, table, distances, universal, is_list: false }
     }
 
     fn deterministic(&self, work: &mut Work) -> Result<Cow<'_, Automaton>, Exhausted> {
@@ -238,6 +239,12 @@ impl Language {
     #[inline]
     pub fn is_deterministic(&self) -> bool {
         self.automaton.deterministic
+    }
+
+    /// Whether it was made from a list of texts. It then is a trie, and each edge reads one character.
+    #[inline]
+    pub fn is_list(&self) -> bool {
+        self.is_list
     }
 
     /// Whether a text may end in `state`.

@@ -76,6 +76,7 @@ impl<'a> Weave<'a> {
             return after;
         }
         let from = self.store.strands.len();
+        let bytes = if literal_only { bytes } else { self.skip_within_regex(&mut strands, bytes) };
         for &byte in bytes {
             strands = self.step(strands, byte, literal_only);
             if strands.is_empty() {
@@ -104,6 +105,27 @@ impl<'a> Weave<'a> {
         }
         let after = is_read.then_some(Strand::Json(node, cursor.state));
         Some(Span::append(&mut self.store.strands, after))
+    }
+
+    /// If the one strand is in a regex, moves it past the ASCII bytes after which it is still alone.
+    /// Gives the other bytes, and always the last.
+    #[inline]
+    fn skip_within_regex<'b>(&mut self, strands: &mut Span, mut bytes: &'b [u8]) -> &'b [u8] {
+        if let [Strand::Regex(node, mut state, Partial::None)] = self.store.strands[strands.range()]
+            && let (Piece::Regex(rule), _) = self.outline.piece_at(node)
+        {
+            let language = rule.language();
+            while let [byte @ ..0x80, ref rest @ ..] = *bytes
+                && !rest.is_empty()
+                && let [next] = *language.targets(state, language.class_of(byte.into()))
+                && !language.is_accepting(next)
+            {
+                (state, bytes) = (next, rest);
+            }
+            *strands =
+                Span::append(&mut self.store.strands, [Strand::Regex(node, state, Partial::None)]);
+        }
+        bytes
     }
 
     fn step(&mut self, strands: Span, byte: u8, literal_only: bool) -> Span {

@@ -137,5 +137,7 @@ fn masks_of_a_long_list_agree_with_the_reference() {
         let grammar = WORDY.json_schema(&schema.to_string()).unwrap();
         let opening = format!("[{},\"", json!(values[0]));
         (0..8).for_each(|_| assert_masks_agree(&grammar, opening.as_bytes(), rng, "a list"));
+        let grammar = WORDY.choice(&values).unwrap();
+        (0..16).for_each(|_| assert_masks_agree(&grammar, b"", rng, "a choice"));
     }
 }

@@ -30,6 +30,8 @@ pub(crate) enum Key {
     Closings { pattern: u64, state: StateId, lexicon: Option<(Whitespace, u16)> },
     /// The tokens that stay inside a text, by where they leave it.
     Landings(Box<Start>),
+    /// As a row, the most tokens that finishing a text of this pattern and length takes, by place.
+    Finishes(u64, Bounds),
     /// The letters of this pattern.
     Letters(u64, Spelling),
     /// The tokens that hold one of these characters beyond ASCII.

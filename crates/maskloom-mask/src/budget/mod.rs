@@ -8,54 +8,46 @@ mod kin;
 mod landings;
 mod sieve;
 mod speller;
+mod survey;
 
+use std::sync::Arc;
+
+use maskloom_schema::TextRule;
 use maskloom_schema::machine::{
-    Automaton, Branch, ByteSet, Completion, Cursor, Horizon, Ledger, Machine, Phrases, Reserve,
-    Scale,
+    Automaton, Branch, Completion, Cursor, Horizon, Ledger, Machine, Phrases, Reserve, Scale,
+    Weight,
 };
 
-use crate::index::{Index, texts};
-use crate::vocabulary::Vocabulary;
-use kin::Kin;
+use crate::cache::Key;
+use crate::index::Index;
 pub(crate) use landings::{Landings, Start};
 use speller::Speller;
+pub(crate) use survey::Survey;
 
 /// The longest completion that is worked out, in bytes.
 const MAX_COMPLETION: usize = 1 << 22;
 
-/// What budgets need to know of a vocabulary.
-pub(crate) struct Survey {
-    /// The most containers that one token opens.
-    opens: u32,
-    /// The bytes that some token holds between two quotes.
-    quoted: ByteSet,
-    kin: Kin,
-}
-
-impl Survey {
-    pub(crate) fn new(vocabulary: &Vocabulary) -> Self {
-        let (mut opens, mut quoted) = (0, ByteSet::default());
-        for (_, bytes) in texts(vocabulary) {
-            opens = opens.max(bytes.iter().filter(|byte| matches!(byte, b'[' | b'{')).count());
-            if let Some(first) = bytes.iter().position(|&byte| byte == b'"') {
-                let rest = &bytes[first + 1..];
-                quoted.extend(rest[..memchr::memrchr(b'"', rest).unwrap_or(0)].iter().copied());
-            }
-        }
-        Self { opens: opens as u32, quoted, kin: Kin::new(vocabulary) }
-    }
-
-    pub(crate) fn heap_bytes(&self) -> usize {
-        self.kin.heap_bytes()
-    }
-}
-
 impl Index {
     /// The bounds that [`Planner::may_bind`] needs for `automaton`.
     pub fn reserve(&self, automaton: &Automaton) -> Reserve {
-        let (Survey { opens, quoted, .. }, mut speller) = (&self.survey, Speller::default());
-        let weigh = &mut |text: &[u8]| speller.weigh(self, text);
-        Reserve::new(automaton, Scale { opens: *opens, quoted: *quoted, weigh })
+        let scale = &mut TokenScale { index: self, speller: Speller::default() };
+        Reserve::new(automaton, self.survey.reach, scale)
+    }
+}
+
+struct TokenScale<'a> {
+    index: &'a Index,
+    speller: Speller,
+}
+
+impl Scale for TokenScale<'_> {
+    fn weigh(&mut self, text: &[u8]) -> Weight {
+        self.speller.weigh(self.index, text)
+    }
+
+    fn finishes(&mut self, rule: &TextRule) -> Arc<[u32]> {
+        let key = Key::Finishes(rule.language().id(), rule.length);
+        self.index.cache.row(key, || rule.weigh_finishes(|text| self.weigh(text).whole))
     }
 }
 

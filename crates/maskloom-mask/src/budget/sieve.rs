@@ -97,15 +97,21 @@ impl Sieve<'_> {
             // The caller ends free text once its own completion no longer fits.
             return singles.extend(stoppers.tokens.iter().filter(|&&token| row::has(row, token)));
         }
-        let mut list_all_but = |row: &[u32], grouped: &[u32], singles: &mut _| {
-            rest.clear();
-            rest.extend(row.iter().zip(grouped).map(|(word, grouped)| word & !grouped));
-            row::list(rest, usize::MAX, singles);
-        };
-        if self.holds(|cursor| cursor.spot() == Spot::Text(Partial::None))
-            && self.scalar_surely_fits()
+        let place = sole_cursor(self.automaton, self.machine)
+            .map(|(cursor, has_sequel)| (cursor.spot() == Spot::Text(Partial::None), has_sequel));
+        if let Some((is_in_text, has_sequel)) = place
+            && (is_in_text || !has_sequel)
+            && self.fits_up_to_a_comma()
         {
-            return list_all_but(row, index.content.at_most(u32::MAX), singles);
+            // After the value, any token counts.
+            let doubtful = if has_sequel { &index.text_row } else { &index.survey.commas };
+            rest.clear();
+            rest.extend(row.iter().zip(doubtful).map(|(word, doubtful)| word & doubtful));
+            if is_in_text {
+                row::remove(rest, index.content.at_most(u32::MAX));
+            }
+            row::list(rest, usize::MAX, singles);
+            return;
         }
         let Some(text) = Text::at(index, self.automaton, self.machine) else {
             row::list(row, usize::MAX, singles);
@@ -118,7 +124,9 @@ impl Sieve<'_> {
             }
         });
         let landings = text.landings(index);
-        list_all_but(row, &landings.all, singles);
+        rest.clear();
+        rest.extend(row.iter().zip(&landings.all).map(|(word, landed)| word & !landed));
+        row::list(rest, usize::MAX, singles);
         landings.groups.iter().for_each(|group| self.sift_group(group, row));
     }
 
@@ -209,15 +217,20 @@ impl Sieve<'_> {
     /// Judges a family by one of its tokens that is allowed.
     fn judge(&mut self, token: u32, family: Family) -> Verdict {
         let bytes = self.index.text(token);
+        let stem = match family.end {
+            End::Content => &bytes[..content_start(bytes)],
+            _ => {
+                &bytes
+                    [..bytes.iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |at| at + 1)]
+            }
+        };
         let is_unbounded = |this: &mut Self| this.holds(|cursor| cursor.is_in_unbounded_number());
         let marked = |this: &mut Self| sole_cursor(this.automaton, this.machine)?.0.marked_bytes();
         match family.end {
             End::Same => Verdict::All(self.passes(token)),
-            _ if self.after(bytes, Self::scalar_surely_fits) => Verdict::All(true),
+            _ if self.after(stem, Self::fits_up_to_a_comma) => Verdict::All(true),
             End::Digits if self.after(bytes, is_unbounded) => Verdict::All(self.passes(token)),
-            End::Content
-                if let Some(marked) = self.after(&bytes[..content_start(bytes)], marked) =>
-            {
+            End::Content if let Some(marked) = self.after(stem, marked) => {
                 self.marked = self.marked | marked;
                 Verdict::Unmarked(None)
             }
@@ -246,10 +259,10 @@ impl Sieve<'_> {
         }
     }
 
-    /// Whether the bound shows that the open key, string or number may go on in any way.
-    fn scalar_surely_fits(&mut self) -> bool {
+    /// Whether the bound shows that the value may go on in any way that has no comma.
+    fn fits_up_to_a_comma(&mut self) -> bool {
         let (enough, ledger) = (self.enough() as u64, &mut self.planner.ledger);
-        self.reserve.is_within(enough, Horizon::OpenScalar, self.automaton, self.machine, ledger)
+        self.reserve.is_within(enough, Horizon::NoComma, self.automaton, self.machine, ledger)
     }
 
     /// Up to this count, a completion fits and leaves the peak as it is.

@@ -204,18 +204,29 @@ impl NumberSet {
         Some(members)
     }
 
-    /// No completion is longer than this.
+    /// No completion of a text that has begun is longer than this.
     pub fn longest_completion(&self) -> usize {
-        let digits = |value: &Decimal| value.magnitude().whole + value.magnitude().places();
-        let longest = match &self.0.range {
-            Some(range) => {
-                range.constants().map(|constant| constant.whole).max().unwrap_or(0)
-                    + range.constants().map(|constant| constant.places()).max().unwrap_or(0)
-            }
-            None => self.0.layout.ends.iter().map(digits).max().unwrap_or(0),
+        let Inner { range, layout, plain, is_any } = &*self.0;
+        let Some(range) = range else {
+            return layout
+                .ends
+                .iter()
+                .map(|value| value.magnitude().spelled_len())
+                .fold(1, usize::max);
         };
-        // A sign, a leading zero, a point, and the spare digits on each side.
-        longest + 9
+        let places = range.constants().map(|constant| constant.places()).max().unwrap_or(0);
+        let is_dense = range.avoided.is_empty()
+            && range.step.as_ref().is_none_or(|step| *step == Decimal::power_of_ten(0));
+        let sides = [false, true].map(|negative| layout.side(negative));
+        let lows = sides.iter().flat_map(|side| (0..side.len()).map(|span| side.low(span).whole));
+        match lows.max().unwrap_or(0) {
+            _ if *is_any => 1,
+            // Digits are owed only to get from zero to the start of a span.
+            whole if is_dense && *plain => whole.max(1),
+            whole if is_dense => whole + places + 2,
+            // A leading zero, a point, and the spare digits on each side.
+            _ => range.constants().map(|constant| constant.whole).max().unwrap_or(0) + places + 9,
+        }
     }
 
     /// Whether at least `count` members can plainly be spelled. It may miss that this is so.

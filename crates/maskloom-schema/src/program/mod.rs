@@ -5,6 +5,8 @@
 
 mod array;
 mod build;
+mod debt;
+mod finishes;
 mod literals;
 mod object;
 mod plan;
@@ -23,13 +25,14 @@ use crate::number::NumberSet;
 use crate::options::Whitespace;
 pub(crate) use array::ArrayRule;
 pub(crate) use build::build;
+pub(crate) use debt::{Debt, Memory, Standing};
 pub use literals::Literals;
 pub(crate) use literals::spell;
 pub(crate) use object::{ObjectRule, Progress};
-pub(crate) use reserve::{Debt, Memory, Prices};
+pub(crate) use reserve::{Highest, Prices};
 pub use text::TextRule;
 pub(crate) use variety::PLENTY;
-pub use weigher::{Scale, Weight};
+pub use weigher::{Reach, Scale, Weight};
 
 /// A compiled JSON Schema.
 #[derive(Debug)]

@@ -72,9 +72,9 @@ pub(crate) struct Progress {
     /// The duties met so far.
     pub(crate) tally: u64,
     /// Required keys that are yet to come.
-    missing: u32,
+    pub(super) missing: u32,
     /// Those of them that hold unlisted keys back.
-    gates: u32,
+    pub(super) gates: u32,
     pub(super) unlisted: u32,
 }
 
@@ -154,7 +154,7 @@ impl ObjectRule {
 
     /// Whether no key, by coming, can keep the object from being finished.
     #[inline]
-    fn takes_all(&self) -> bool {
+    pub(super) fn takes_all(&self) -> bool {
         self.size.is_open() && self.absences.is_empty()
     }
 

@@ -1,108 +1,100 @@
 //! Upper bounds, in tokens, on what finishing a value takes. A budget above them cannot bind.
 //!
 //! A text takes no more tokens than its pieces do, so each bound is a sum over pieces. Keys and
-//! short values are weighed, and the rest counts a token for each byte.
+//! scalars are weighed here, and `debt` sums them up for containers.
 
-use super::object::has;
-use super::weigher::{Scale, TEXT_SLACK, Weigher, Weight};
-use super::{ArrayRule, Choice, Cost, NO_VALUE, ObjectRule, Program, Rule, add};
-use crate::algebra::{ExprId, Kind, ShapeId};
+use super::debt::{Debt, Memory, Standing, Sum};
+use super::finishes::Finishes;
+use super::weigher::{Reach, Scale, TEXT_SLACK, Weigher, Weight};
+use super::{Cost, NO_VALUE, ObjectRule, Program, Rule, add};
+use crate::algebra::{ExprId, ShapeId};
+use crate::language::StateId;
 use crate::options::Whitespace;
 
 /// The bounds for the nodes and keys of one program.
 #[derive(Debug)]
 pub(crate) struct Prices {
+    pub(super) reach: Reach,
     /// By node, for the methods of these names.
     fresh: Vec<Cost>,
     entered: Vec<Cost>,
     /// By node: the tokens that are saved by spelling its cheapest value together with the
     /// punctuation between two keys.
     savings: Vec<Cost>,
+    /// By shape.
+    finishes: Vec<Finishes>,
     /// The slots of all objects, and by shape where an object's begin.
     keys: Vec<Key>,
     first_keys: Vec<usize>,
     /// A comma or a colon.
     pub(crate) separator: Cost,
-    /// The most that any container owes, and as `begun` the most that any token adds to that.
-    pub(crate) highest: Debt,
+    pub(crate) highest: Highest,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Key {
-    /// With the comma before it and the colon after it.
-    weight: Weight,
-    is_owed: bool,
-    /// Whether one token can hold all of it, and so go on into the value.
-    is_passable: bool,
-}
-
-/// What an open container can still take, apart from its present value.
+/// The most of anything in a program.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Debt {
-    /// All that may have to come, and the closing bracket.
+pub(crate) struct Highest {
+    /// What a container owes, with its detour.
     pub(crate) owed: Cost,
-    /// What a token can add to that by beginning a member or an item.
-    pub(crate) begun: Cost,
-    /// The same for a token that starts inside the key.
-    pub(crate) from_key: Cost,
+    /// What a token adds to that.
+    pub(crate) added: Cost,
+    /// What one more member takes.
+    pub(crate) member: Cost,
     pub(crate) memory: Memory,
 }
 
-/// What a completion may have to steer around, for as long as the longest such thing is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Memory {
-    #[default]
-    Nothing,
-    /// Keys, strings and numbers that have come.
-    Scalars,
-    /// Arrays and objects too.
-    Containers,
-}
-
-impl Debt {
-    /// The larger of each part.
-    pub(crate) fn max(self, other: Self) -> Self {
-        Self {
-            owed: self.owed.max(other.owed),
-            begun: self.begun.max(other.begun),
-            from_key: self.from_key.max(other.from_key),
-            memory: self.memory.max(other.memory),
-        }
-    }
+/// The prices of one slot of an object.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Key {
+    /// With the comma before it and the colon after it.
+    weight: Weight,
+    pub(super) is_owed: bool,
+    /// Whether one token can hold all of it.
+    pub(super) is_passable: bool,
+    /// Whether one token can go from the comma or brace before it into its text.
+    pub(super) is_led: bool,
+    /// As [`ObjectRule::added_cost`].
+    pub(super) added_cost: Cost,
+    /// With its value, and what that saves by running into the next member.
+    pub(super) member: Cost,
+    pub(super) saving: Cost,
+    /// What a token adds to the object's debt by ending in the key, and by ending in it or beyond.
+    pub(crate) begun: Cost,
+    pub(crate) passed: Cost,
 }
 
 impl Prices {
-    pub(crate) fn new(program: &Program, scale: &mut Scale) -> Self {
+    pub(crate) fn new(program: &Program, reach: Reach, scale: Option<&mut dyn Scale>) -> Self {
         // Values that tie at the highest cost come in no order, so one not yet weighed is dear.
         let mut unknown = vec![NO_VALUE; program.nodes.0.len()];
         unknown[ExprId::NEVER.index()] = 0;
+        let mut weigher = Weigher::new(program, scale.map(|scale| scale as _));
+        let shapes = (0..program.rules.len()).map(ShapeId::new);
         let mut prices = Self {
+            reach,
             fresh: unknown.clone(),
             savings: vec![0; unknown.len()],
             entered: unknown,
+            finishes: shapes.map(|shape| weigher.finishes(shape)).collect(),
             keys: Vec::new(),
             first_keys: Vec::with_capacity(program.rules.len()),
             separator: 1 + Cost::from(program.whitespace == Whitespace::Spaced),
-            highest: Debt::default(),
+            highest: Highest::default(),
         };
-        let mut weigher = Weigher::new(program, scale);
         prices.weigh_keys(program, &mut weigher);
         let mut nodes = program.order.clone();
         nodes.retain(|&node| program.nodes[node].cost != NO_VALUE);
         // The values inside a cheapest value cost less than it does.
         nodes.sort_unstable_by_key(|&node| program.nodes[node].cost);
         prices.weigh_values(program, &nodes, &mut weigher);
-        for _ in 0..scale.opens {
+        prices.price_members(program);
+        for _ in 0..reach.opens {
             if !prices.open_one_more(program, &nodes) {
                 break;
             }
+            prices.price_members(program);
         }
-        let shapes = nodes.iter().flat_map(|&node| program.shapes(node));
-        let debts = shapes.map(|&(_, shape)| prices.debt(program, shape, None, 0));
-        let highest = debts.fold(Debt::default(), Debt::max);
-        let dearest_value = nodes.iter().map(|&node| prices.entered(node)).max().unwrap_or(0);
-        let begun = highest.begun.max(highest.from_key).max(dearest_value + prices.separator);
-        Self { highest: Debt { begun, ..highest }, ..prices }
+        Self { highest: prices.find_highest(program, &nodes), ..prices }
     }
 
     /// The cheapest value of `node`.
@@ -115,14 +107,43 @@ impl Prices {
         self.entered[node.index()]
     }
 
+    /// The rest of a scalar of `shape` after one token, if a text is in `state` after `chars`.
+    #[inline]
+    pub(crate) fn rest(
+        &self,
+        program: &Program,
+        shape: ShapeId,
+        state: StateId,
+        chars: u32,
+    ) -> Cost {
+        match (program.rule(shape), &self.finishes[shape.index()]) {
+            (Rule::Text(rule), finishes) => finishes.at(rule, state, chars) + 1,
+            (_, &Finishes::Anywhere(bound)) => bound,
+            _ => unreachable!("only a text has places"),
+        }
+    }
+
+    /// The slots of an object.
+    #[inline]
+    pub(crate) fn keys(&self, shape: ShapeId) -> &[Key] {
+        &self.keys[self.first_keys[shape.index()]..]
+    }
+
+    /// Whether one token can hold `rest`, the end of a literal.
+    #[inline]
+    pub(crate) fn can_close(&self, rest: &[u8]) -> bool {
+        self.reach.can_close(rest)
+    }
+
     fn weigh_keys(&mut self, program: &Program, weigher: &mut Weigher) {
         for rule in &program.rules {
             let first = self.keys.len();
             self.first_keys.push(first);
             let Rule::Object(object) = rule else { continue };
-            for (index, slot) in object.slots.iter().enumerate() {
-                let (weight, is_passable) = weigher.key(object, index);
-                self.keys.push(Key { weight, is_owed: slot.need.is_owed(), is_passable });
+            for slot in 0..object.slots.len() {
+                let is_usable = object.slots[slot].is_usable;
+                let key = is_usable.then(|| self.weigh_key(program, object, slot, weigher));
+                self.keys.push(key.unwrap_or_default());
             }
             for &(_, implied) in &object.implications {
                 self.keys[first + implied as usize].is_owed = true;
@@ -130,13 +151,43 @@ impl Prices {
         }
     }
 
+    fn weigh_key(
+        &self,
+        program: &Program,
+        object: &ObjectRule,
+        slot: usize,
+        weigher: &mut Weigher,
+    ) -> Key {
+        let (text, is_passable, is_led) = match slot.checked_sub(object.names.len()) {
+            Some(class) => {
+                let shape = object.classes[class].keys;
+                let text = self.finishes[shape.index()].at(program.text(shape), StateId::START, 0);
+                let detour = if shape.is_whole() { 0 } else { TEXT_SLACK };
+                (Weight::of_bytes(text + detour), true, true)
+            }
+            None => {
+                let name = program.literals.get(object.names.start as usize + slot);
+                let text = weigher.weigh(&name[..name.len() - 1]);
+                (text, self.can_close(name), self.reach.leading.contains(name[0]))
+            }
+        };
+        let [before, after] = weigher.weights;
+        // After a comma, a space may be owed as well as the quote.
+        let rest = text.rest.max(self.separator + text.whole) + after;
+        Key {
+            weight: Weight { whole: before + text.whole + after, rest },
+            is_owed: object.slots[slot].need.is_owed(),
+            is_passable,
+            is_led,
+            added_cost: object.added_cost(&program.nodes, slot),
+            ..Key::default()
+        }
+    }
+
     /// Works out `fresh`, and `entered` for tokens that open no container.
     fn weigh_values(&mut self, program: &Program, nodes: &[ExprId], weigher: &mut Weigher) {
-        let mut by_shape = vec![None; program.rules.len()];
         for &node in nodes {
-            let rest = |&(_, shape): &(_, ShapeId)| {
-                *by_shape[shape.index()].get_or_insert_with(|| weigher.scalar_rest(shape))
-            };
+            let rest = |&(_, shape): &(_, ShapeId)| self.rest(program, shape, StateId::START, 0);
             let rest = program.shapes(node).iter().map(rest).max().unwrap_or(0);
             let (fresh, saving) = weigher
                 .small_value(node)
@@ -168,145 +219,53 @@ impl Prices {
         Some(sum.total() + 2)
     }
 
+    /// Prices each key together with its dearest value.
+    fn price_members(&mut self, program: &Program) {
+        let objects = program.rules.iter().filter_map(|rule| match rule {
+            Rule::Object(object) => Some(object),
+            _ => None,
+        });
+        let slots = objects.flat_map(|object| &object.slots);
+        for (slot, key) in slots.zip(&mut self.keys).filter(|(slot, _)| slot.is_usable) {
+            let (mut fresh, mut entered, mut saving) = (0, 0, Cost::MAX);
+            for node in program.nodes.usable(&slot.choices).map(|choice| choice.node.index()) {
+                (fresh, entered) = (fresh.max(self.fresh[node]), entered.max(self.entered[node]));
+                saving = saving.min(self.savings[node]);
+            }
+            (key.member, key.saving) = (add(key.weight.whole, fresh), saving);
+            // A member that has begun is no longer owed as well.
+            let owed = if key.is_owed { key.member.saturating_sub(saving) } else { 0 };
+            key.begun = add(key.weight.rest, fresh).saturating_sub(owed);
+            key.passed = add(self.separator, entered).saturating_sub(owed).max(key.begun);
+        }
+    }
+
+    fn find_highest(&self, program: &Program, nodes: &[ExprId]) -> Highest {
+        let member = self.keys.iter().map(|key| key.member).max().unwrap_or(0);
+        let mut highest = Highest { member, ..Highest::default() };
+        for &node in nodes {
+            highest.added = highest.added.max(add(self.entered(node), self.separator));
+            for &(_, shape) in program.shapes(node) {
+                let debt = self.debt(program, Standing::new(program, shape));
+                highest.owed = highest.owed.max(add(debt.owed, debt.detour));
+                highest.added = highest.added.max(debt.aimed);
+                highest.memory = highest.memory.max(debt.memory);
+            }
+        }
+        highest
+    }
+
     /// Makes `entered` hold for tokens that open one more container. Says whether that changed it.
     fn open_one_more(&mut self, program: &Program, nodes: &[ExprId]) -> bool {
         let mut entered = self.entered.clone();
         for &node in nodes {
             for &(_, shape) in program.shapes(node) {
-                let Debt { owed, begun, .. } = self.debt(program, shape, None, 0);
-                entered[node.index()] = entered[node.index()].max(add(owed, begun));
+                let Debt { owed, detour, begun, .. } =
+                    self.debt(program, Standing::new(program, shape));
+                let bound = add(add(owed, detour), begun[0]);
+                entered[node.index()] = entered[node.index()].max(bound);
             }
         }
         std::mem::replace(&mut self.entered, entered) != self.entered
-    }
-
-    /// The debt of a container of `shape` in which `count` items or the keys `seen` have begun.
-    pub(crate) fn debt(
-        &self,
-        program: &Program,
-        shape: ShapeId,
-        seen: Option<&[u64]>,
-        count: u32,
-    ) -> Debt {
-        match program.rule(shape) {
-            Rule::Array(array) => self.array_debt(program, array, count),
-            Rule::Object(object) => self.object_debt(program, object, self.keys(shape), seen),
-            _ => Debt::default(),
-        }
-    }
-
-    fn array_debt(&self, program: &Program, array: &ArrayRule, count: u32) -> Debt {
-        let (mut each, mut entered, mut kinds) = (0, 0, 0);
-        for choice in array.positions.iter().flat_map(|choices| program.nodes.usable(choices)) {
-            each = each.max(self.item(array, choice.node));
-            entered = entered.max(self.entered(choice.node));
-            kinds |= program.nodes[choice.node].kinds;
-        }
-        let counted = array.counters.iter().map(|counter| counter.times.min);
-        let items = counted.fold(array.length.min.saturating_sub(count).into(), |sum, times| {
-            add(sum, u64::from(times) + array.positions.len() as u64)
-        });
-        // An item that would repeat another has to take a longer way.
-        let detour = if array.is_unique { add(entered, TEXT_SLACK) } else { 0 };
-        let begun = if count < array.length.max { entered + self.separator - 1 } else { 0 };
-        let owed = add(each.saturating_mul(items), 1 + detour);
-        let memory = match array.is_unique {
-            false => Memory::Nothing,
-            true if kinds & (Kind::Array.bit() | Kind::Object.bit()) == 0 => Memory::Scalars,
-            true => Memory::Containers,
-        };
-        Debt { owed, begun, from_key: 0, memory }
-    }
-
-    fn object_debt(
-        &self,
-        program: &Program,
-        object: &ObjectRule,
-        keys: &[Key],
-        seen: Option<&[u64]>,
-    ) -> Debt {
-        let are_keys_free = object.classes.iter().all(|class| class.keys.is_whole());
-        let memory = if are_keys_free { Memory::Nothing } else { Memory::Scalars };
-        let (mut debt, mut sum, mut dearest) = (Debt::default(), Sum::default(), 0);
-        for (index, (slot, key)) in object.slots.iter().zip(keys).enumerate() {
-            let is_seen = index < object.names.len() && seen.is_some_and(|seen| has(seen, index));
-            if is_seen || !slot.is_usable {
-                continue;
-            }
-            for &Choice { node, .. } in program.nodes.usable(&slot.choices) {
-                let member = add(key.weight.whole, self.fresh(node));
-                let in_key = add(key.weight.rest, self.fresh(node));
-                let beyond = in_key.max(add(self.separator, self.entered(node)));
-                let begun = if key.is_passable { beyond } else { in_key };
-                // A member that has begun is no longer owed as well.
-                let owed =
-                    if key.is_owed { sum.add(member, self.savings[node.index()]) } else { 0 };
-                debt.begun = debt.begun.max(begun.saturating_sub(owed));
-                debt.from_key = debt.from_key.max(beyond.saturating_sub(owed));
-                dearest = dearest.max(member);
-            }
-        }
-        let further = u64::from(object.size.min) + u64::from(object.duties.count_ones());
-        Debt { owed: add(sum.total() + 1, dearest.saturating_mul(further)), memory, ..debt }
-    }
-
-    fn keys(&self, shape: ShapeId) -> &[Key] {
-        &self.keys[self.first_keys[shape.index()]..]
-    }
-
-    /// An item that is owed, with its comma.
-    fn item(&self, array: &ArrayRule, node: ExprId) -> Cost {
-        let value = match array.owes_unique_items() {
-            true => add(self.entered(node).saturating_mul(2), TEXT_SLACK),
-            false => self.fresh(node),
-        };
-        add(value, self.separator)
-    }
-}
-
-/// Members in a row. Each but the last saves by running into the next.
-#[derive(Default)]
-struct Sum {
-    net: Cost,
-    most_saved: Cost,
-}
-
-impl Sum {
-    /// Adds a member, and gives its share.
-    fn add(&mut self, member: Cost, saving: Cost) -> Cost {
-        let share = member.saturating_sub(saving);
-        (self.net, self.most_saved) = (add(self.net, share), self.most_saved.max(saving));
-        share
-    }
-
-    fn total(&self) -> Cost {
-        self.net + self.most_saved
-    }
-}
-
-impl Program {
-    /// Whether a completion can be [`crate::machine::Completion::Steered`].
-    pub(crate) fn may_steer(&self) -> bool {
-        self.rules.iter().any(Rule::may_steer)
-    }
-}
-
-impl Rule {
-    /// Whether a key or an item can be owed that must differ from one that is open.
-    pub(crate) fn may_steer(&self) -> bool {
-        match self {
-            Self::Array(array) => array.owes_unique_items(),
-            Self::Object(object) => {
-                !object.classes.is_empty() && (object.size.min > 1 || object.duties != 0)
-            }
-            _ => false,
-        }
-    }
-}
-
-impl ArrayRule {
-    /// Whether an item can be owed that must differ from another.
-    fn owes_unique_items(&self) -> bool {
-        self.is_unique && (self.length.min > 1 || !self.counters.is_empty())
     }
 }

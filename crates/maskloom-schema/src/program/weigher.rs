@@ -1,7 +1,9 @@
 //! Weighs a program's keys and scalars in tokens, with a scale that the caller brings.
 
-use super::text::spelled_len;
-use super::{Cost, ObjectRule, Program, Rule, TextRule};
+use std::sync::Arc;
+
+use super::finishes::Finishes;
+use super::{Cost, Program, Rule, TextRule};
 use crate::algebra::{ExprId, ShapeId};
 use crate::machine::{ByteSet, write_cheapest};
 use crate::options::Whitespace;
@@ -14,21 +16,43 @@ const LONGEST_ESCAPE: &[u8] = br"00\udc00";
 /// Longer values, and longer lists of strings, count a token for each byte.
 const LONGEST_WEIGHED: usize = 256;
 const MOST_WEIGHED: usize = 32;
+/// So do the texts of a program that come after this many places.
+const MOST_PLACES: usize = 1 << 15;
 /// The cost of `[]` and `{}`.
 const EMPTY: Cost = 2;
 
-/// What a bound needs to know of a vocabulary.
-pub struct Scale<'a> {
-    /// The most containers that one token opens.
+/// Counts texts in the tokens of a vocabulary.
+pub trait Scale {
+    /// The fewest tokens that spell `text`, and never more than its bytes.
+    fn weigh(&mut self, text: &[u8]) -> Weight;
+
+    /// [`TextRule::weigh_finishes`] with this scale, which is worth keeping between programs.
+    fn finishes(&mut self, rule: &TextRule) -> Arc<[u32]>;
+}
+
+/// How far one token of a vocabulary can go. Each field may overstate that.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reach {
+    /// The most containers that a token opens.
     pub opens: u32,
-    /// The bytes that some token holds between two quotes.
+    /// The bytes that a token holds before a quote.
     pub quoted: ByteSet,
-    /// Counts a text in tokens.
-    pub weigh: &'a mut dyn FnMut(&[u8]) -> Weight,
+    /// The bytes that a token holds first in a key, after the comma or brace and the quote.
+    pub leading: ByteSet,
+    /// Whether a token goes on from there to the key's colon.
+    pub passes_keys: bool,
+}
+
+impl Reach {
+    /// Whether one token can hold `rest`, which ends with a closing quote.
+    #[inline]
+    pub(super) fn can_close(&self, rest: &[u8]) -> bool {
+        rest[..rest.len() - 1].iter().all(|&byte| self.quoted.contains(byte))
+    }
 }
 
 /// The tokens that a text takes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Weight {
     /// From its start.
     pub whole: u64,
@@ -38,118 +62,99 @@ pub struct Weight {
 
 impl Weight {
     /// A token for each of so many bytes.
-    pub(crate) fn of_bytes(bytes: u64) -> Self {
+    pub(super) fn of_bytes(bytes: u64) -> Self {
         Self { whole: bytes, rest: bytes }
     }
 }
 
 pub(super) struct Weigher<'a> {
     program: &'a Program,
-    quoted: ByteSet,
-    weigh: &'a mut dyn FnMut(&[u8]) -> Weight,
+    /// Without one, each byte is a token.
+    scale: Option<&'a mut dyn Scale>,
     /// The punctuation before a key and after it, and its weights.
     around: [&'static [u8]; 2],
-    weights: [Cost; 2],
+    pub(super) weights: [Cost; 2],
     half_escape: Cost,
+    spare_places: usize,
     /// By shape, the answers of [`Self::small_value`].
     values: Vec<Option<(Cost, Cost)>>,
     text: Vec<u8>,
 }
 
 impl<'a> Weigher<'a> {
-    pub(super) fn new(program: &'a Program, scale: &'a mut Scale) -> Self {
+    pub(super) fn new(program: &'a Program, scale: Option<&'a mut dyn Scale>) -> Self {
         let around: [&[u8]; 2] = match program.whitespace {
             Whitespace::Spaced => [b", \"", b"\": "],
             _ => [b",\"", b"\":"],
         };
-        Self {
+        let mut weigher = Self {
             program,
-            quoted: scale.quoted,
+            scale,
             around,
-            weights: around.map(|text| (scale.weigh)(text).whole),
-            half_escape: (scale.weigh)(LONGEST_ESCAPE).rest,
-            weigh: scale.weigh,
+            weights: [0; 2],
+            half_escape: 0,
+            spare_places: MOST_PLACES,
             values: vec![None; program.rules.len()],
             text: Vec::new(),
-        }
+        };
+        weigher.weights = around.map(|text| weigher.weigh(text).whole);
+        weigher.half_escape = weigher.weigh(LONGEST_ESCAPE).rest;
+        weigher
     }
 
-    /// A key of `slot` with the comma before it and the colon after it, and whether one token can
-    /// hold such a key.
-    pub(super) fn key(&mut self, object: &ObjectRule, slot: usize) -> (Weight, bool) {
-        let (text, is_passable) = match slot.checked_sub(object.names.len()) {
-            _ if !object.slots[slot].is_usable => (Weight::of_bytes(0), false),
-            Some(class) => {
-                let keys = self.program.text(object.classes[class].keys);
-                (Weight::of_bytes(keys.longest_completion()), true)
-            }
-            None => {
-                let name = self.program.literals.get(object.names.start as usize + slot);
-                let name = &name[..name.len() - 1];
-                ((self.weigh)(name), name.iter().all(|&byte| self.quoted.contains(byte)))
-            }
-        };
-        let [before, after] = self.weights;
-        // After a comma, a space may be owed as well as the quote.
-        let rest = text.rest.max(self.around[0].len() as Cost - 1 + text.whole) + after;
-        (Weight { whole: before + text.whole + after, rest }, is_passable)
+    pub(super) fn weigh(&mut self, text: &[u8]) -> Weight {
+        self.scale.as_mut().map_or(Weight::of_bytes(text.len() as u64), |scale| scale.weigh(text))
     }
 
     /// The cheapest value of `node`, if it is short and holds no other: its tokens, and how many
     /// are saved by spelling it together with the punctuation between two keys.
     pub(super) fn small_value(&mut self, node: ExprId) -> Option<(Cost, Cost)> {
-        let (program, text) = (self.program, &mut self.text);
+        let (program, mut text) = (self.program, std::mem::take(&mut self.text));
         let (shape, cost) = (program.nodes[node].cheapest, program.nodes[node].cost);
         let is_container = matches!(program.rule(shape), Rule::Array(_) | Rule::Object(_));
         if self.values[shape.index()].is_none()
             && (cost <= EMPTY || !is_container)
-            && write_cheapest(program, node, text, LONGEST_WEIGHED)
+            && write_cheapest(program, node, &mut text, LONGEST_WEIGHED)
         {
-            let (alone, [before, after]) = ((self.weigh)(text).whole, self.around);
+            let (alone, [before, after]) = (self.weigh(&text).whole, self.around);
             text.splice(..0, after.iter().copied());
             text.extend_from_slice(before);
             let apart = alone + self.weights[0] + self.weights[1];
-            let saving = apart.saturating_sub((self.weigh)(text).whole);
+            let saving = apart.saturating_sub(self.weigh(&text).whole);
             self.values[shape.index()] = Some((alone, saving));
         }
+        self.text = text;
         self.values[shape.index()]
     }
 
-    /// The rest of a string, number or word of `shape` from the worst place in it.
-    pub(super) fn scalar_rest(&mut self, shape: ShapeId) -> Cost {
-        let literals = &self.program.literals;
-        match self.program.rule(shape) {
+    /// The rest of a string, key, number or word of `shape`, without a text's closing quote.
+    pub(super) fn finishes(&mut self, shape: ShapeId) -> Finishes {
+        let program = self.program;
+        Finishes::Anywhere(match program.rule(shape) {
             Rule::Unreached | Rule::Array(_) | Rule::Object(_) => 0,
-            Rule::Word(_) => "alse".len() as Cost,
-            Rule::Number(set) if set.is_any() => 1,
+            Rule::Word(kind) => self.weigh(crate::machine::word(*kind)).rest,
             Rule::Number(set) => set.longest_completion() as Cost,
-            Rule::Text(text) => {
-                text.longest_completion() + self.half_escape.saturating_sub(TEXT_SLACK) + 1
-            }
+            Rule::Text(rule) => return self.text_finishes(rule),
             Rule::Literals(all) => {
                 let rest = |text: &[u8]| match all.len() {
-                    ..=MOST_WEIGHED => (self.weigh)(text).rest,
+                    ..=MOST_WEIGHED => self.weigh(text).rest,
                     _ => text.len() as Cost,
                 };
-                all.range().map(|index| literals.get(index)).map(rest).max().unwrap_or(0)
+                all.range().map(|index| program.literals.get(index)).map(rest).max().unwrap_or(0)
             }
-        }
+        })
     }
-}
 
-impl TextRule {
-    /// The most bytes that finishing any of its prefixes in the shortest spelling takes.
-    pub(crate) fn longest_completion(&self) -> u64 {
-        let Some(pattern) = &self.pattern else { return u64::from(self.length.min) + TEXT_SLACK };
-        let easiest = pattern
-            .used_classes()
-            .iter()
-            .filter_map(|&class| self.easiest(class, &[('\0', char::MAX)]));
-        let width = easiest.map(spelled_len).max().unwrap_or(1);
-        let chars = match self.length.min {
-            0 => u64::from(pattern.farthest()) + 1,
-            min => u64::from(min) + pattern.state_count() as u64,
-        };
-        chars.min(self.length.max.into()) * width as u64 + TEXT_SLACK
+    fn text_finishes(&mut self, rule: &TextRule) -> Finishes {
+        let is_free = rule.pattern.is_none();
+        let escape = if is_free { self.half_escape.saturating_sub(TEXT_SLACK) } else { 0 };
+        let places = rule.places().filter(|&places| places <= self.spare_places);
+        match (places, &mut self.scale) {
+            (Some(places), Some(scale)) if escape == 0 && !(is_free && rule.length.min == 0) => {
+                self.spare_places -= places;
+                Finishes::ByPlace(scale.finishes(rule))
+            }
+            _ => Finishes::Anywhere(rule.longest_completion() + escape),
+        }
     }
 }

@@ -155,6 +155,9 @@ impl<'a> Cursor<'a> {
                     let first = self.program.object(candidate.shape).names.start as usize;
                     let slots = left.start as usize - first..left.end as usize - first;
                     let Some(slot) = self.cheapest_name(candidate, slots) else { continue };
+                    if state.depth == 0 && self.has_cheaper_free_key(candidate, slot) {
+                        continue;
+                    }
                     let name = self.program.literals().get(first + slot);
                     text.extend_from_slice(&name[state.depth as usize..]);
                     (candidate, slot)
@@ -178,6 +181,16 @@ impl<'a> Cursor<'a> {
         let allowed = |from| self.next_named(candidate, from..slots.end);
         std::iter::successors(allowed(slots.start), |slot| allowed(slot + 1))
             .min_by_key(|&slot| object.added_cost(self.program.nodes(), slot))
+    }
+
+    /// Whether any key at all may come, and adds less than the name of `slot`. Bounds rely on such a
+    /// name not being chosen, be it before the quote or just after.
+    fn has_cheaper_free_key(&self, candidate: &Candidate, slot: usize) -> bool {
+        let object = self.program.object(candidate.shape);
+        let cost = |slot| object.added_cost(self.program.nodes(), slot);
+        self.open_classes(candidate).any(|class| {
+            object.classes[class - object.names.len()].keys.is_whole() && cost(class) < cost(slot)
+        })
     }
 
     /// The endings of the innermost container, where no value is open in it.

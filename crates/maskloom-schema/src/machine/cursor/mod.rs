@@ -11,6 +11,7 @@ mod container;
 mod number;
 mod outlook;
 mod phrases;
+mod prospect;
 mod repeats;
 mod steer;
 mod string;
@@ -25,8 +26,8 @@ use crate::algebra::{ExprId, Kind, ShapeId};
 use crate::id::Span;
 use crate::program::Program;
 pub use completion::Completion;
-pub(super) use outlook::Place;
 pub use phrases::Phrases;
+pub(super) use prospect::Prospect;
 pub use view::{Events, Reading, Spot};
 pub(super) use writer::finish_text;
 pub(crate) use writer::write_cheapest;
@@ -130,7 +131,7 @@ pub struct Cursor<'a> {
 #[derive(Clone, Copy)]
 pub struct Saved(State, Marks);
 
-fn word(kind: Kind) -> &'static [u8] {
+pub(crate) fn word(kind: Kind) -> &'static [u8] {
     match kind {
         Kind::True => b"true",
         Kind::False => b"false",

@@ -2,34 +2,9 @@
 
 use super::repeats::is_unbounded;
 use super::{Cursor, Lex, State};
-use crate::machine::store::FrameId;
 use crate::machine::{ByteSet, Known, Partial, Reading, Spot};
 
-/// Where a cursor stands in its innermost container.
-#[derive(Clone, Copy)]
-pub(in crate::machine) enum Place {
-    /// No member or item has begun.
-    Between,
-    InKey,
-    /// Before a value that must come, or in one.
-    AtValue,
-}
-
 impl Cursor<'_> {
-    #[inline]
-    pub(in crate::machine) fn frame_id(&self) -> FrameId {
-        self.state.frame
-    }
-
-    #[inline]
-    pub(in crate::machine) fn place(&self) -> Place {
-        match self.state.lex {
-            Lex::FirstItem | Lex::FirstKey | Lex::NextKey | Lex::AfterValue => Place::Between,
-            Lex::Key => Place::InKey,
-            _ => Place::AtValue,
-        }
-    }
-
     /// Whether a string, key or number is open that has one reading, may end as it is, and repeats
     /// nothing. The completion is then the same whatever it holds.
     pub fn is_finished_but_for_closing(&self) -> bool {

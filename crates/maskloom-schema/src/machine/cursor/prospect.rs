@@ -1,0 +1,132 @@
+//! What one token can do in the innermost container before it comes to a comma.
+
+use super::{Cursor, Lex};
+use crate::algebra::{Kind, ShapeId};
+use crate::id::Span;
+use crate::language::StateId;
+use crate::machine::Partial;
+use crate::machine::store::{Candidate, FrameId, Thread};
+use crate::program::{Cost, Prices, Standing};
+
+/// An upper bound on that.
+#[derive(Clone, Copy, Default)]
+pub(in crate::machine) struct Prospect {
+    /// What it adds to the debts of the open containers.
+    pub(in crate::machine) added: Cost,
+    /// If it can get to a comma, the number of keys that it can finish on the way.
+    pub(in crate::machine) passed: Option<usize>,
+    /// Whether it can end in a key that is not named.
+    pub(in crate::machine) may_be_unnamed: bool,
+}
+
+impl Cursor<'_> {
+    #[inline]
+    pub(in crate::machine) fn frame_id(&self) -> FrameId {
+        self.state.frame
+    }
+
+    /// Each candidate of a frame.
+    pub(in crate::machine) fn standings(
+        &self,
+        frame: FrameId,
+    ) -> impl Iterator<Item = Standing<'_>> {
+        let frame = &self.store.frames[frame.index()];
+        self.store.candidates[frame.candidates.range()].iter().map(|candidate| Standing {
+            shape: candidate.shape,
+            words: if frame.kind == Kind::Object { self.words(candidate) } else { &[] },
+            progress: candidate.progress,
+            count: frame.count,
+        })
+    }
+
+    /// The most that the next value can take, and the colon before it.
+    #[inline]
+    pub(in crate::machine) fn pending_cost(&self, prices: &Prices) -> Cost {
+        self.pending().map(|node| prices.entered(node) + prices.separator).max().unwrap_or(0)
+    }
+
+    pub(in crate::machine) fn prospect(&self, prices: &Prices) -> Prospect {
+        let rest = |shape, state| {
+            let chars = self.state.chars - u32::from(self.state.partial != Partial::None);
+            prices.rest(self.program, shape, state, chars)
+        };
+        let rest_of = |thread: &Thread| match *thread {
+            Thread::Text { shape, state, .. } => rest(shape, state),
+            Thread::Number(shape) | Thread::Literals { shape, .. } => rest(shape, StateId::START),
+            Thread::Names { .. } => 0,
+        };
+        let added = match self.state.lex {
+            Lex::FirstKey | Lex::NextKey | Lex::Key => return self.key_prospect(prices),
+            Lex::FirstItem => {
+                let debts = self.standings(self.frame_id()).map(|at| prices.debt(self.program, at));
+                debts.map(|debt| debt.aimed).max().unwrap_or(0)
+            }
+            Lex::Colon => self.pending_cost(prices),
+            Lex::Value => self.pending_cost(prices) - 1,
+            Lex::String | Lex::Number(_) => self.threads().iter().map(rest_of).max().unwrap_or(0),
+            Lex::Word(kind, _) => rest(ShapeId::whole(kind), StateId::START),
+            Lex::AfterValue | Lex::Done => 0,
+        };
+        Prospect { added, passed: Some(0), may_be_unnamed: false }
+    }
+
+    fn key_prospect(&self, prices: &Prices) -> Prospect {
+        let passed = (self.state.lex == Lex::FirstKey).then_some(0);
+        let mut prospect = Prospect { passed, ..Prospect::default() };
+        if self.state.lex != Lex::Key {
+            for candidate in self.candidates() {
+                let names = self.program.object(candidate.shape).names;
+                self.add_names(&mut prospect, prices, candidate, names, 0);
+                self.open_classes(candidate)
+                    .for_each(|slot| prospect.add_class(prices, candidate, slot));
+            }
+            return prospect;
+        }
+        for &thread in self.threads() {
+            match thread {
+                Thread::Names { candidate, left, is_live: true } => {
+                    let candidate = &self.store.candidates[candidate as usize];
+                    self.add_names(&mut prospect, prices, candidate, left, self.state.depth);
+                }
+                Thread::Text { owner: Some((candidate, slot)), .. } => {
+                    let candidate = &self.store.candidates[candidate as usize];
+                    prospect.add_class(prices, candidate, slot as usize);
+                }
+                _ => {}
+            }
+        }
+        prospect
+    }
+
+    /// Takes in the allowed ones of the names `left`, of which `depth` bytes have come.
+    fn add_names(
+        &self,
+        prospect: &mut Prospect,
+        prices: &Prices,
+        candidate: &Candidate,
+        left: Span,
+        depth: u32,
+    ) {
+        let first = self.program.object(candidate.shape).names.start as usize;
+        let allowed = |from| self.next_named(candidate, from..left.end as usize - first);
+        let start = allowed(left.start as usize - first);
+        for slot in std::iter::successors(start, |slot| allowed(slot + 1)) {
+            let key = &prices.keys(candidate.shape)[slot];
+            match prices.can_close(&self.program.literals().get(first + slot)[depth as usize..]) {
+                true => prospect.add_passed(key.passed),
+                false => prospect.added = prospect.added.max(key.begun),
+            }
+        }
+    }
+}
+
+impl Prospect {
+    fn add_passed(&mut self, cost: Cost) {
+        (self.added, self.passed) = (self.added.max(cost), Some(1));
+    }
+
+    fn add_class(&mut self, prices: &Prices, candidate: &Candidate, slot: usize) {
+        self.add_passed(prices.keys(candidate.shape)[slot].passed);
+        self.may_be_unnamed = true;
+    }
+}

@@ -1,0 +1,119 @@
+//! The most tokens that finishing a text takes, by the place in it.
+//!
+//! A place is a state and a number of characters, counted up to the minimum length.
+
+use std::sync::Arc;
+
+use super::text::spelled_len;
+use super::weigher::TEXT_SLACK;
+use super::{Cost, TextRule, spell};
+use crate::language::{ClassId, StateId};
+
+/// A rule with more places is counted in bytes.
+const MOST_PLACES: u64 = 4096;
+/// A finish is weighed in pieces of about this many bytes.
+const PIECE: usize = 24;
+
+/// For each place, a bound that holds there and wherever a text can get to from there.
+#[derive(Debug)]
+pub(super) enum Finishes {
+    ByPlace(Arc<[u32]>),
+    Anywhere(Cost),
+}
+
+impl Finishes {
+    /// The bound for `rule` after `chars` whole characters, without the closing quote.
+    #[inline]
+    pub(super) fn at(&self, rule: &TextRule, state: StateId, chars: u32) -> Cost {
+        match self {
+            Self::ByPlace(bounds) => bounds[rule.place(state, chars)].into(),
+            Self::Anywhere(bound) => *bound,
+        }
+    }
+}
+
+impl TextRule {
+    /// The number of places, if there are few enough to weigh each.
+    pub(super) fn places(&self) -> Option<usize> {
+        let places = (u64::from(self.length.min) + 1) * self.language().state_count() as u64;
+        (places <= MOST_PLACES).then_some(places as usize)
+    }
+
+    #[inline]
+    fn place(&self, state: StateId, chars: u32) -> usize {
+        chars.min(self.length.min) as usize * self.language().state_count() + state.index()
+    }
+
+    fn state_and_chars(&self, place: usize) -> (StateId, u32) {
+        let states = self.language().state_count();
+        (StateId::new(place % states), (place / states) as u32)
+    }
+
+    /// The bounds by place, for a rule that [`crate::machine::Scale::finishes`] is asked about.
+    pub fn weigh_finishes(&self, weigh: impl FnMut(&[u8]) -> u64) -> Box<[u32]> {
+        let (language, own) = (self.language(), self.weigh_places(weigh));
+        // A token can end inside a character that takes several bytes.
+        let is_wide = |&(first, last): &(char, char)| {
+            first < ' '
+                || !last.is_ascii()
+                || ['"', '\\'].iter().any(|c| (first..=last).contains(c))
+        };
+        let half = |class| language.class_ranges(ClassId::new(class)).iter().any(is_wide);
+        let halves: Vec<_> = (0..language.class_count()).map(half).collect();
+        let (mut bounds, mut has_changed) = (own.clone(), true);
+        while std::mem::take(&mut has_changed) {
+            for place in (0..bounds.len()).rev() {
+                let (state, chars) = self.state_and_chars(place);
+                for (class, target) in language.edges(state) {
+                    let next = self.place(target, chars + 1);
+                    let begun = own[next] + u32::from(halves[class.index()]) * TEXT_SLACK as u32;
+                    let bound = begun.max(bounds[next]);
+                    has_changed |= bound > bounds[place];
+                    bounds[place] = bounds[place].max(bound);
+                }
+            }
+        }
+        bounds.into()
+    }
+
+    /// The tokens of the shortest finish from each place.
+    fn weigh_places(&self, mut weigh: impl FnMut(&[u8]) -> u64) -> Vec<u32> {
+        let places = self.places().expect("the scale is asked only about small rules");
+        let (mut steps, mut order) = (vec![None; places], Vec::new());
+        for (place, step) in steps.iter_mut().enumerate() {
+            let (state, chars) = self.state_and_chars(place);
+            if let Some(left @ 1..) = self.to_finish(state, chars) {
+                let next = self.next_char(state, chars, &[('\0', char::MAX)]);
+                *step = next.map(|(c, target)| (c, self.place(target, chars + 1)));
+                order.push((left, place));
+            }
+        }
+        order.sort_unstable();
+        let (mut tokens, mut text) = (vec![0; places], Vec::new());
+        for (_, place) in order {
+            let mut end = place;
+            while let Some((c, next)) = steps[end].filter(|_| text.len() < PIECE) {
+                spell(c.encode_utf8(&mut [0; 4]), &mut text);
+                end = next;
+            }
+            tokens[place] = weigh(&text) as u32 + tokens[end];
+            text.clear();
+        }
+        tokens
+    }
+
+    /// The most bytes that finishing any of its prefixes in the shortest spelling takes.
+    pub(crate) fn longest_completion(&self) -> u64 {
+        let Some(pattern) = &self.pattern else { return u64::from(self.length.min) + TEXT_SLACK };
+        let easiest = pattern
+            .used_classes()
+            .iter()
+            .filter_map(|&class| self.easiest(class, &[('\0', char::MAX)]));
+        let width = easiest.map(spelled_len).max().unwrap_or(1);
+        let chars = match self.length.min {
+            0 => u64::from(pattern.farthest()) + 1,
+            min => u64::from(min) + pattern.state_count() as u64,
+        };
+        chars.min(self.length.max.into()) * width as u64 + TEXT_SLACK
+    }
+}

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use maskloom_schema::language::StateId;
+use maskloom_schema::language::{ClassId, StateId};
 use maskloom_schema::machine::{
     Automaton, Branch, Decoded, Machine, Partial, Reading, Spelling, Spot,
 };
@@ -15,7 +15,6 @@ use smallvec::SmallVec;
 use super::sole_cursor;
 use crate::cache::{Entry, Key};
 use crate::index::Index;
-use crate::index::symbols::span;
 use crate::index::trie::{Kinds, NodeId};
 use crate::row::{self, TokenSet};
 
@@ -98,9 +97,11 @@ impl Text {
         let start = walk.id(start);
         walk.from(index.all, start);
         let words = index.text_row.len();
-        let all = row::from_tokens(words, walk.stops.iter().flat_map(|stop| &stop.tokens).copied());
         let reached = walk.stops.iter().filter(|stop| !stop.tokens.is_empty());
-        let groups = reached.map(|stop| TokenSet::of_tokens(&stop.tokens, words)).collect();
+        let groups: Box<[_]> =
+            reached.map(|stop| TokenSet::of_tokens(&stop.tokens, words)).collect();
+        let mut all = row::from_tokens(words, []);
+        groups.iter().for_each(|group| group.add_to(&mut all));
         Landings { all, groups }
     }
 
@@ -131,11 +132,21 @@ impl Text {
     /// The kinds of byte after which a landing stays as it is.
     #[inline(never)]
     fn loops(&self, at: &Landing) -> Kinds {
-        if at.partial != Partial::None {
+        if at.partial != Partial::None || at.chars < self.start.telling {
             return Kinds::NONE;
         }
-        let stays = |&byte: &u8| self.step(at, byte).as_ref() == Some(at);
-        Kinds::within((b'0'..=b'z').filter(stays).fold(0, |all, byte| all | span(byte, byte)))
+        let stays = |c| self.after(&at.states, c) == at.states;
+        let kinds = Kinds::passing(|set| {
+            (0..128).filter(|byte| set >> byte & 1 != 0).all(|byte: u8| stays(byte.into()))
+        });
+        // Classes change only where a range of one of them starts.
+        let mut firsts = at.states.iter().flat_map(|&(reading, _)| {
+            let pattern = &self.patterns[reading];
+            let ranges = (0..pattern.class_count())
+                .flat_map(|class| pattern.class_ranges(ClassId::new(class)));
+            ranges.filter(|(_, last)| !last.is_ascii()).map(|&(first, _)| first.max('\u{80}'))
+        });
+        if firsts.all(stays) { kinds.and_beyond_ascii() } else { kinds }
     }
 
     fn after(&self, states: &States, c: char) -> States {
@@ -232,7 +243,7 @@ impl Walk<'_> {
             let Some(next) = self.onward(stop, byte) else { continue };
             let is_settled = forest.stays_within(child, self.loops(next));
             let tokens = if is_settled { forest.subtree(child) } else { forest.values(child) };
-            tokens.iter().for_each(|&token| self.stops[next as usize].tokens.push(token));
+            self.stops[next as usize].tokens.extend(tokens.iter().copied());
             if !is_settled {
                 self.from(child, next);
             }

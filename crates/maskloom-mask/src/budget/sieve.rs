@@ -97,21 +97,19 @@ impl Sieve<'_> {
             // The caller ends free text once its own completion no longer fits.
             return singles.extend(stoppers.tokens.iter().filter(|&&token| row::has(row, token)));
         }
-        let place = sole_cursor(self.automaton, self.machine)
-            .map(|(cursor, has_sequel)| (cursor.spot() == Spot::Text(Partial::None), has_sequel));
-        if let Some((is_in_text, has_sequel)) = place
-            && (is_in_text || !has_sequel)
-            && self.fits_up_to_a_comma()
-        {
-            // After the value, any token counts.
-            let doubtful = if has_sequel { &index.text_row } else { &index.survey.commas };
+        // Lists the allowed tokens that `among` has and `settled` has not.
+        let mut list = |row: &[u32], among: &[u32], settled: Option<&[u32]>, singles: &mut _| {
             rest.clear();
-            rest.extend(row.iter().zip(doubtful).map(|(word, doubtful)| word & doubtful));
-            if is_in_text {
-                row::remove(rest, index.content.at_most(u32::MAX));
-            }
+            rest.extend(row.iter().zip(among).map(|(word, among)| word & among));
+            settled.inspect(|settled| row::remove(rest, settled));
             row::list(rest, usize::MAX, singles);
-            return;
+        };
+        let is_in_text = self.holds(|cursor| cursor.spot() == Spot::Text(Partial::None));
+        let content = is_in_text.then(|| index.content.at_most(u32::MAX));
+        // After the value, any token counts.
+        let is_last = sole_cursor(self.automaton, self.machine).is_some_and(|(_, sequel)| !sequel);
+        if is_last && self.surely_fits(Horizon::NoComma) {
+            return list(row, &index.survey.commas, content, singles);
         }
         let Some(text) = Text::at(index, self.automaton, self.machine) else {
             row::list(row, usize::MAX, singles);
@@ -123,10 +121,11 @@ impl Sieve<'_> {
                 row::put(row, token, false);
             }
         });
+        if is_in_text && self.surely_fits(Horizon::NewText) {
+            return list(row, &index.text_row, content, singles);
+        }
         let landings = text.landings(index);
-        rest.clear();
-        rest.extend(row.iter().zip(&landings.all).map(|(word, landed)| word & !landed));
-        row::list(rest, usize::MAX, singles);
+        list(row, &index.text_row, Some(&landings.all), singles);
         landings.groups.iter().for_each(|group| self.sift_group(group, row));
     }
 
@@ -228,7 +227,7 @@ impl Sieve<'_> {
         let marked = |this: &mut Self| sole_cursor(this.automaton, this.machine)?.0.marked_bytes();
         match family.end {
             End::Same => Verdict::All(self.passes(token)),
-            _ if self.after(stem, Self::fits_up_to_a_comma) => Verdict::All(true),
+            _ if self.after(stem, |this| this.surely_fits(Horizon::NoComma)) => Verdict::All(true),
             End::Digits if self.after(bytes, is_unbounded) => Verdict::All(self.passes(token)),
             End::Content if let Some(marked) = self.after(stem, marked) => {
                 self.marked = self.marked | marked;
@@ -259,10 +258,10 @@ impl Sieve<'_> {
         }
     }
 
-    /// Whether the bound shows that the value may go on in any way that has no comma.
-    fn fits_up_to_a_comma(&mut self) -> bool {
+    /// Whether the bound shows that all tokens within `horizon` fit.
+    fn surely_fits(&mut self, horizon: Horizon) -> bool {
         let (enough, ledger) = (self.enough() as u64, &mut self.planner.ledger);
-        self.reserve.is_within(enough, Horizon::NoComma, self.automaton, self.machine, ledger)
+        self.reserve.is_within(enough, horizon, self.automaton, self.machine, ledger)
     }
 
     /// Up to this count, a completion fits and leaves the peak as it is.

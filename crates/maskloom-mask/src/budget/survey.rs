@@ -32,6 +32,8 @@ impl Survey {
 fn extend(reach: &mut Reach, bytes: &[u8]) {
     let opens = bytes.iter().filter(|byte| matches!(byte, b'[' | b'{')).count();
     reach.opens = reach.opens.max(opens as u32);
+    let is_escape = |four: &[u8]| matches!(four, [b'\\', b'u', b'd' | b'D', b'8'..=b'b']);
+    reach.begins_pairs |= bytes.windows(4).any(is_escape);
     for quote in (0..bytes.len()).filter(|&at| bytes[at] == b'"') {
         let (before, after) = (&bytes[..quote], &bytes[quote + 1..]);
         reach.quoted.extend(before.iter().copied());

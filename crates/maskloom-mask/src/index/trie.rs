@@ -35,7 +35,7 @@ impl Node {
     }
 }
 
-/// A set of the kinds of byte that words and punctuation are made of. One more kind stands for all other bytes.
+/// A set of the kinds of byte that words and punctuation are made of.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Kinds(u8);
 
@@ -43,22 +43,29 @@ impl Kinds {
     pub(crate) const NONE: Self = Self(0);
     const SETS: [Symbols; 5] =
         [span(b'a', b'z'), span(b'A', b'Z'), span(b'0', b'9'), span(b'_', b'_'), PLAIN & !OTHER];
+    const BEYOND_ASCII: u8 = 1 << Self::SETS.len();
+    /// All other bytes, and the end of a key that is not UTF-8.
+    const ODD: u8 = Self::BEYOND_ASCII << 1;
 
     /// The first kind that has `byte`.
     fn of(byte: u8) -> Self {
-        let kind = Self::SETS.iter().position(|set| byte.is_ascii() && set >> byte & 1 != 0);
-        Self(1 << kind.unwrap_or(Self::SETS.len()))
+        let kind = || Self::SETS.iter().position(|set| set >> byte & 1 != 0);
+        Self(if byte.is_ascii() {
+            kind().map_or(Self::ODD, |kind| 1 << kind)
+        } else {
+            Self::BEYOND_ASCII
+        })
     }
 
-    /// The kinds all of whose bytes are among `symbols`.
+    /// The kinds of ASCII whose sets pass `test`.
     #[inline]
-    pub(crate) fn within(symbols: Symbols) -> Self {
-        Self(
-            Self::SETS
-                .iter()
-                .rev()
-                .fold(0, |kinds, set| kinds << 1 | u8::from(set & !symbols == 0)),
-        )
+    pub(crate) fn passing(test: impl Fn(Symbols) -> bool) -> Self {
+        Self(Self::SETS.iter().rev().fold(0, |kinds, &set| kinds << 1 | u8::from(test(set))))
+    }
+
+    /// With the bytes of whole characters beyond ASCII.
+    pub(crate) fn and_beyond_ascii(self) -> Self {
+        Self(self.0 | Self::BEYOND_ASCII)
     }
 }
 
@@ -113,7 +120,11 @@ impl Forest {
                 },
             };
             self.subtrees.resize(self.nodes.len(), Subtree::default());
-            self.subtrees[node].values = Span::new(first + range.start, first + range.end);
+            let is_odd = own > 0 && str::from_utf8(entries[range.start].0).is_err();
+            self.subtrees[node] = Subtree {
+                values: Span::new(first + range.start, first + range.end),
+                kinds: Kinds(if is_odd { Kinds::ODD } else { 0 }),
+            };
         }
         // Children come after their parent.
         for node in (root..self.nodes.len()).rev() {

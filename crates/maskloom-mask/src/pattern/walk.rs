@@ -88,7 +88,10 @@ impl<'a> Walk<'a> {
         // Another path may accept where the loop does not.
         let is_settled =
             loops != 0 && !is_bounded && (pattern.is_deterministic() || !self.must_accept);
-        Outlook { next, loops: if is_settled { Kinds::within(loops) } else { Kinds::NONE } }
+        Outlook {
+            next,
+            loops: if is_settled { Kinds::passing(|set| set & !loops == 0) } else { Kinds::NONE },
+        }
     }
 
     #[inline]

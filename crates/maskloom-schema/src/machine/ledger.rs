@@ -110,12 +110,16 @@ impl Ledger {
         cursor: &Cursor,
     ) -> bool {
         let level = self.level(prices, cursor);
-        let is_steered = level.may_repeat || cursor.has_rivals();
+        // A new text makes the items around it new.
+        let is_steered = level.may_repeat || cursor.has_rivals() && horizon != Horizon::NewText;
         let detour = if is_steered { level.detour.tokens(prices, cursor) } else { 0 };
         let fits = |bound: Bound| {
             let tokens = if is_steered { bound.0 } else { bound.tokens(prices, cursor) };
             tokens.saturating_add(detour) <= left
         };
+        if horizon == Horizon::NewText {
+            return fits(Bound(add(level.owed, cursor.new_text_cost(prices)), Memory::Nothing));
+        }
         let in_value = Bound(add(level.owed, cursor.pending_cost(prices)), Memory::Nothing);
         if fits(level.begun[1].max(level.aimed).max(in_value)) {
             return true;

@@ -27,6 +27,9 @@ pub enum Horizon {
     /// Those that hold no comma outside a string, and end in the JSON value that the machine's one
     /// branch is in.
     NoComma,
+    /// Those that stay in the string or key that the machine's one branch is in, and lead it to no
+    /// literal and to nothing that has come.
+    NewText,
 }
 
 impl Reserve {
@@ -103,7 +106,7 @@ impl Reserve {
                 })
             })
         };
-        (horizon == Horizon::NoComma || self.elsewhere <= left)
+        (horizon != Horizon::AnyToken || self.elsewhere <= left)
             && strands.range().all(is_strand_within)
     }
 }

@@ -8,6 +8,7 @@ use super::text::spelled_len;
 use super::weigher::TEXT_SLACK;
 use super::{Cost, TextRule, spell};
 use crate::language::{ClassId, StateId};
+use crate::machine::Partial;
 
 /// A rule with more places is counted in bytes.
 const MOST_PLACES: u64 = 4096;
@@ -50,23 +51,17 @@ impl TextRule {
     }
 
     /// The bounds by place, for a rule that [`crate::machine::Scale::finishes`] is asked about.
-    pub fn weigh_finishes(&self, weigh: impl FnMut(&[u8]) -> u64) -> Box<[u32]> {
-        let (language, own) = (self.language(), self.weigh_places(weigh));
-        // A token can end inside a character that takes several bytes.
-        let is_wide = |&(first, last): &(char, char)| {
-            first < ' '
-                || !last.is_ascii()
-                || ['"', '\\'].iter().any(|c| (first..=last).contains(c))
-        };
-        let half = |class| language.class_ranges(ClassId::new(class)).iter().any(is_wide);
-        let halves: Vec<_> = (0..language.class_count()).map(half).collect();
+    pub fn weigh_finishes(&self, mut weigh: impl FnMut(&[u8]) -> u64) -> Box<[u32]> {
+        let (language, own) = (self.language(), self.weigh_places(&mut weigh));
+        let classes = (0..language.class_count()).map(ClassId::new);
+        let halves: Vec<_> = classes.map(|class| self.weigh_half(class, &mut weigh)).collect();
         let (mut bounds, mut has_changed) = (own.clone(), true);
         while std::mem::take(&mut has_changed) {
             for place in (0..bounds.len()).rev() {
                 let (state, chars) = self.state_and_chars(place);
                 for (class, target) in language.edges(state) {
                     let next = self.place(target, chars + 1);
-                    let begun = own[next] + u32::from(halves[class.index()]) * TEXT_SLACK as u32;
+                    let begun = own[next] + halves[class.index()];
                     let bound = begun.max(bounds[next]);
                     has_changed |= bound > bounds[place];
                     bounds[place] = bounds[place].max(bound);
@@ -74,6 +69,19 @@ impl TextRule {
             }
         }
         bounds.into()
+    }
+
+    /// The most tokens that finish a character of `class` which has begun, in the shortest spelling.
+    fn weigh_half(&self, class: ClassId, mut weigh: impl FnMut(&[u8]) -> u64) -> u32 {
+        let last = self.language().class_ranges(class).last().map_or('\0', |&(_, last)| last);
+        let hex = [(0, 0), (1, 0), (2, 0), (3, 0), (3, 1)];
+        let escapes = hex.map(|(digits, value)| Partial::Hex { digits, value });
+        let rests = escapes.into_iter().chain([Partial::Backslash]).filter_map(|partial| {
+            let (c, mut text) = (self.easiest(class, &partial.outcomes())?, Vec::new());
+            spell(c.encode_utf8(&mut [0; 4]), &mut text);
+            Some(weigh(&text[partial.len()..]) as u32)
+        });
+        rests.fold(last.len_utf8() as u32 - 1, u32::max)
     }
 
     /// The tokens of the shortest finish from each place.

@@ -11,6 +11,9 @@ use crate::algebra::{ExprId, ShapeId};
 use crate::language::StateId;
 use crate::options::Whitespace;
 
+/// The bytes that finish a pair of surrogates in free text after `\ud8`.
+pub(crate) const HALF_PAIR: Cost = br"00\udc00".len() as Cost;
+
 /// The bounds for the nodes and keys of one program.
 #[derive(Debug)]
 pub(crate) struct Prices {
@@ -58,6 +61,8 @@ pub(crate) struct Key {
     /// With its value, and what that saves by running into the next member.
     pub(super) member: Cost,
     pub(super) saving: Cost,
+    /// From its closing quote, which is not counted, to the end of its value.
+    pub(crate) after_text: Cost,
     /// What a token adds to the object's debt by ending in the key, and by ending in it or beyond.
     pub(crate) begun: Cost,
     pub(crate) passed: Cost,
@@ -117,7 +122,10 @@ impl Prices {
         chars: u32,
     ) -> Cost {
         match (program.rule(shape), &self.finishes[shape.index()]) {
-            (Rule::Text(rule), finishes) => finishes.at(rule, state, chars) + 1,
+            (Rule::Text(rule), finishes) => {
+                let may_pair = rule.pattern.is_none() && self.reach.begins_pairs;
+                finishes.at(rule, state, chars) + 1 + if may_pair { HALF_PAIR } else { 0 }
+            }
             (_, &Finishes::Anywhere(bound)) => bound,
             _ => unreachable!("only a text has places"),
         }
@@ -162,7 +170,8 @@ impl Prices {
             Some(class) => {
                 let shape = object.classes[class].keys;
                 let text = self.finishes[shape.index()].at(program.text(shape), StateId::START, 0);
-                let detour = if shape.is_whole() { 0 } else { TEXT_SLACK };
+                // A free key that has come is told from it by one more character.
+                let detour = if shape.is_whole() { 1 } else { TEXT_SLACK };
                 (Weight::of_bytes(text + detour), true, true)
             }
             None => {
@@ -233,6 +242,7 @@ impl Prices {
                 saving = saving.min(self.savings[node]);
             }
             (key.member, key.saving) = (add(key.weight.whole, fresh), saving);
+            key.after_text = add(self.separator, fresh);
             // A member that has begun is no longer owed as well.
             let owed = if key.is_owed { key.member.saturating_sub(saving) } else { 0 };
             key.begun = add(key.weight.rest, fresh).saturating_sub(owed);

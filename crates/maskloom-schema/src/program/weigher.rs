@@ -11,8 +11,6 @@ use crate::options::Whitespace;
 /// The bytes that finish half a character in its shortest spelling, and a few that tell a text from
 /// those before it.
 pub(super) const TEXT_SLACK: Cost = 5;
-/// Half an escape in free text is finished by a suffix of this, or within [`TEXT_SLACK`].
-const LONGEST_ESCAPE: &[u8] = br"00\udc00";
 /// Longer values, and longer lists of strings, count a token for each byte.
 const LONGEST_WEIGHED: usize = 256;
 const MOST_WEIGHED: usize = 32;
@@ -41,6 +39,8 @@ pub struct Reach {
     pub leading: ByteSet,
     /// Whether a token goes on from there to the key's colon.
     pub passes_keys: bool,
+    /// Whether a token holds `\ud8` or the like, and so may begin a pair of surrogates.
+    pub begins_pairs: bool,
 }
 
 impl Reach {
@@ -74,7 +74,6 @@ pub(super) struct Weigher<'a> {
     /// The punctuation before a key and after it, and its weights.
     around: [&'static [u8]; 2],
     pub(super) weights: [Cost; 2],
-    half_escape: Cost,
     spare_places: usize,
     /// By shape, the answers of [`Self::small_value`].
     values: Vec<Option<(Cost, Cost)>>,
@@ -92,13 +91,11 @@ impl<'a> Weigher<'a> {
             scale,
             around,
             weights: [0; 2],
-            half_escape: 0,
             spare_places: MOST_PLACES,
             values: vec![None; program.rules.len()],
             text: Vec::new(),
         };
         weigher.weights = around.map(|text| weigher.weigh(text).whole);
-        weigher.half_escape = weigher.weigh(LONGEST_ESCAPE).rest;
         weigher
     }
 
@@ -146,15 +143,13 @@ impl<'a> Weigher<'a> {
     }
 
     fn text_finishes(&mut self, rule: &TextRule) -> Finishes {
-        let is_free = rule.pattern.is_none();
-        let escape = if is_free { self.half_escape.saturating_sub(TEXT_SLACK) } else { 0 };
         let places = rule.places().filter(|&places| places <= self.spare_places);
         match (places, &mut self.scale) {
-            (Some(places), Some(scale)) if escape == 0 && !(is_free && rule.length.min == 0) => {
+            (Some(places), Some(scale)) => {
                 self.spare_places -= places;
                 Finishes::ByPlace(scale.finishes(rule))
             }
-            _ => Finishes::Anywhere(rule.longest_completion() + escape),
+            _ => Finishes::Anywhere(rule.longest_completion()),
         }
     }
 }

@@ -1,12 +1,12 @@
 //! What one token can do in the innermost container before it comes to a comma.
 
-use super::{Cursor, Lex};
+use super::{Cursor, Lex, State};
 use crate::algebra::{Kind, ShapeId};
 use crate::id::Span;
 use crate::language::StateId;
 use crate::machine::Partial;
 use crate::machine::store::{Candidate, FrameId, Thread};
-use crate::program::{Cost, Prices, Standing};
+use crate::program::{Cost, HALF_PAIR, Prices, Standing};
 
 /// An upper bound on that.
 #[derive(Clone, Copy, Default)]
@@ -46,10 +46,7 @@ impl Cursor<'_> {
     }
 
     pub(in crate::machine) fn prospect(&self, prices: &Prices) -> Prospect {
-        let rest = |shape, state| {
-            let chars = self.state.chars - u32::from(self.state.partial != Partial::None);
-            prices.rest(self.program, shape, state, chars)
-        };
+        let rest = |shape, state| self.rest(prices, shape, state);
         let rest_of = |thread: &Thread| match *thread {
             Thread::Text { shape, state, .. } => rest(shape, state),
             Thread::Number(shape) | Thread::Literals { shape, .. } => rest(shape, StateId::START),
@@ -68,6 +65,31 @@ impl Cursor<'_> {
             Lex::AfterValue | Lex::Done => 0,
         };
         Prospect { added, passed: Some(0), may_be_unnamed: false }
+    }
+
+    /// What a token adds that stays in the open string or key, and leads it to no literal and to
+    /// nothing that has come.
+    pub(in crate::machine) fn new_text_cost(&self, prices: &Prices) -> Cost {
+        let cost = |thread: &Thread| match *thread {
+            Thread::Text { shape, state, owner } => {
+                let member = owner.map_or(0, |(candidate, slot)| {
+                    let shape = self.store.candidates[candidate as usize].shape;
+                    prices.keys(shape)[slot as usize].after_text
+                });
+                self.rest(prices, shape, state) + member
+            }
+            _ => 0,
+        };
+        self.threads().iter().map(cost).max().unwrap_or(0)
+    }
+
+    /// The rest of the open scalar as one of `shape`.
+    fn rest(&self, prices: &Prices, shape: ShapeId, state: StateId) -> Cost {
+        let State { chars, partial, .. } = self.state;
+        let is_escape = !matches!(partial, Partial::None | Partial::Utf8 { .. });
+        let rest =
+            prices.rest(self.program, shape, state, chars - u32::from(partial != Partial::None));
+        rest + if is_escape { HALF_PAIR } else { 0 }
     }
 
     fn key_prospect(&self, prices: &Prices) -> Prospect {

@@ -1,7 +1,7 @@
 //! Takes out of a mask the tokens after which no known completion fits.
 
 use maskloom_schema::machine::{
-    Automaton, Branch, ByteSet, Cursor, Horizon, Machine, Partial, Reserve, Spot,
+    Automaton, Branch, ByteSet, Completion, Cursor, Horizon, Machine, Partial, Reserve, Spot,
 };
 
 use super::kin::{End, Family, Origin};
@@ -9,6 +9,7 @@ use super::landings::Text;
 use super::{FreeString, Planner, sole_cursor};
 use crate::fill::along_marked;
 use crate::index::Index;
+use crate::index::content::Scan;
 use crate::row::{self, TokenSet};
 
 /// Working memory of one sequence.
@@ -121,7 +122,7 @@ impl Sieve<'_> {
                 row::put(row, token, false);
             }
         });
-        if is_in_text && self.surely_fits(Horizon::NewText) {
+        if is_in_text && (self.surely_fits(Horizon::NewText) || self.text_fits_before_its_tail()) {
             return list(row, &index.text_row, content, singles);
         }
         let landings = text.landings(index);
@@ -243,8 +244,10 @@ impl Sieve<'_> {
         match verdict {
             Verdict::All(fits) => *fits,
             Verdict::Unmarked(fits) => {
-                let bytes = self.index.text(token);
-                match self.marked.contains(bytes[content_start(bytes)]) {
+                let first = |bytes: &[u8]| bytes[content_start(bytes)];
+                match self.marked != ByteSet::default()
+                    && self.marked.contains(first(self.index.text(token)))
+                {
                     true => self.passes(token),
                     false => *fits.get_or_insert_with(|| self.passes(token)),
                 }
@@ -262,6 +265,21 @@ impl Sieve<'_> {
     fn surely_fits(&mut self, horizon: Horizon) -> bool {
         let (enough, ledger) = (self.enough() as u64, &mut self.planner.ledger);
         self.reserve.is_within(enough, horizon, self.automaton, self.machine, ledger)
+    }
+
+    /// The same for the tokens that stay in a string, by counting what follows it. That is closer
+    /// than the bound, and far quicker than sorting the vocabulary.
+    fn text_fits_before_its_tail(&mut self) -> bool {
+        let Self { index, automaton, left, .. } = *self;
+        let rest = self.reserve.text_rest(automaton, self.machine);
+        let Some(room) = rest.and_then(|rest| self.enough().checked_sub(rest as usize)) else {
+            return false;
+        };
+        let is_found =
+            self.planner.complete(index, automaton, self.machine, left) == Completion::Found;
+        let Planner { text, speller, .. } = self.planner;
+        let close = Scan::of(text).and_then(|scan| scan.close).filter(|_| is_found);
+        close.is_some_and(|close| speller.count(index, &text[close..], room) <= room)
     }
 
     /// Up to this count, a completion fits and leaves the peak as it is.
@@ -288,6 +306,9 @@ impl Sieve<'_> {
     }
 
     fn fits(&mut self) -> bool {
+        if self.surely_fits(Horizon::NoToken) {
+            return true;
+        }
         let enough = self.enough();
         let cost = self.planner.cost(self.index, self.automaton, self.machine, enough, self.left);
         self.peak = self.peak.max(cost);
@@ -302,7 +323,8 @@ impl Kinship {
         index.survey.kin.of(token, self.origin).filter(|(_, family)| {
             family.closes <= self.most_closes
                 && (self.allows_comma || !family.has_comma)
-                && (self.origin == Origin::Outside || !self.marked.contains(index.text(token)[0]))
+                && (self.marked == ByteSet::default()
+                    || !self.marked.contains(index.text(token)[0]))
         })
     }
 }

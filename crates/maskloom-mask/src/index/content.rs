@@ -33,7 +33,7 @@ impl Scan {
             };
             scan.is_shortest &= partial == Partial::None
                 || partial.push(byte, Spelling::Shortest) != Decoded::Invalid;
-            scan.chars += u16::from(partial == Partial::None);
+            scan.chars = scan.chars.saturating_add((partial == Partial::None).into());
             partial = next;
         }
         Some(scan)

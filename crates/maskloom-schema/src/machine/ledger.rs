@@ -22,6 +22,8 @@ struct Level {
     aimed: Bound,
     /// For one that begins a member or item after a comma, here or further out. See [`Debt`].
     begun: [Bound; 2],
+    /// For the key that the completion chooses here, after a comma.
+    chosen: Bound,
 }
 
 /// So many tokens, and a way around what has come.
@@ -48,33 +50,31 @@ impl Level {
     /// The level of a container inside this one.
     fn with(&self, debt: Debt) -> Self {
         let owed = add(self.owed, debt.owed);
-        let begun = |passed: usize| {
-            let own = Bound(add(add(owed, debt.detour), debt.begun[passed]), debt.memory);
-            if debt.can_close[passed] { own.max(self.begun[0]) } else { own }
-        };
+        let own = debt.begun.map(|begun| Bound(add(add(owed, debt.detour), begun), debt.memory));
+        let outer = debt.can_close.map(|can| if can { self.begun[0] } else { Bound::default() });
         Self {
             owed,
             detour: Bound(add(self.detour.0, debt.detour), self.detour.1.max(debt.memory)),
             may_repeat: self.may_repeat || debt.may_repeat,
             aimed: Bound(add(owed, debt.aimed), debt.memory),
-            begun: [begun(0), begun(1)],
+            begun: [0, 1].map(|passed| own[passed].max(outer[passed])),
+            chosen: own[0],
         }
     }
 
     /// The level of a container that may turn out as either.
     fn max(self, other: Self) -> Self {
-        let mut level = Self {
+        let aimed = self.aimed.max(other.aimed);
+        // The way around one candidate's keys may lead to any name of the other.
+        let stray = if aimed.1 == Memory::Nothing { Bound::default() } else { aimed };
+        Self {
             owed: self.owed.max(other.owed),
             detour: self.detour.max(other.detour),
             may_repeat: self.may_repeat || other.may_repeat,
-            aimed: self.aimed.max(other.aimed),
-            begun: [0, 1].map(|passed| self.begun[passed].max(other.begun[passed])),
-        };
-        // The way around one candidate's keys may lead to any name of the other.
-        if level.aimed.1 != Memory::Nothing {
-            level.begun = level.begun.map(|begun| begun.max(level.aimed));
+            aimed,
+            begun: [0, 1].map(|passed| self.begun[passed].max(other.begun[passed]).max(stray)),
+            chosen: self.chosen.max(other.chosen).max(stray),
         }
-        level
     }
 }
 
@@ -117,18 +117,21 @@ impl Ledger {
             let tokens = if is_steered { bound.0 } else { bound.tokens(prices, cursor) };
             tokens.saturating_add(detour) <= left
         };
-        if horizon == Horizon::NewText {
-            return fits(Bound(add(level.owed, cursor.new_text_cost(prices)), Memory::Nothing));
-        }
-        let in_value = Bound(add(level.owed, cursor.pending_cost(prices)), Memory::Nothing);
-        if fits(level.begun[1].max(level.aimed).max(in_value)) {
-            return true;
-        }
-        let Prospect { added, passed, may_be_unnamed } = cursor.prospect(prices);
+        let adding = |added| Bound(add(level.owed, added), Memory::Nothing);
+        let Prospect { added, passed, may_be_unnamed } = match horizon {
+            Horizon::NoToken if cursor.is_before_key() => return fits(level.chosen),
+            Horizon::NoToken => cursor.outset(prices),
+            Horizon::NewText => return fits(adding(cursor.new_text_cost(prices))),
+            // This holds for the whole of a value, and mostly settles it.
+            _ if fits(level.begun[1].max(level.aimed).max(adding(cursor.value_cost(prices)))) => {
+                return true;
+            }
+            _ => cursor.prospect(prices),
+        };
         let memory = if may_be_unnamed { level.aimed.1 } else { Memory::Nothing };
+        let passed = passed.filter(|_| horizon == Horizon::AnyToken);
         fits(Bound(add(level.owed, added), memory))
-            && (horizon == Horizon::NoComma
-                || passed.is_none_or(|passed| fits(level.begun[passed])))
+            && passed.is_none_or(|passed| fits(level.begun[passed]))
     }
 
     /// That of the innermost container.

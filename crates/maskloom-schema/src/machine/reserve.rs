@@ -30,6 +30,8 @@ pub enum Horizon {
     /// Those that stay in the string or key that the machine's one branch is in, and lead it to no
     /// literal and to nothing that has come.
     NewText,
+    /// None: the bound is for the completion from here.
+    NoToken,
 }
 
 impl Reserve {
@@ -82,6 +84,20 @@ impl Reserve {
         self.prices[piece].as_ref().expect("the piece is JSON")
     }
 
+    /// If the machine is in a string that has one reading and is compared with no other: the most
+    /// tokens that come before the closing quote, after any token that stays inside.
+    pub fn text_rest(&self, automaton: &Automaton, machine: &mut Machine) -> Option<u64> {
+        let (mut weave, strands) = match machine.run(automaton) {
+            Run::Json(cursor) => return cursor.lone_text_rest(self.prices(0)),
+            Run::Outline(weave, strands) => (weave, strands),
+        };
+        let [strand @ Strand::Json(node, _)] = weave.store.strands[strands.range()] else {
+            return None;
+        };
+        let (piece, _) = weave.outline.nodes[node.index()].piece?;
+        weave.cursor(strand)?.lone_text_rest(self.prices(piece))
+    }
+
     /// Whether the completion takes at most `left` tokens, both here and after any token within
     /// `horizon`. A no means only that it may not.
     #[inline]
@@ -98,7 +114,9 @@ impl Reserve {
             Run::Outline(weave, strands) => (weave, strands),
         };
         let is_strand_within = |index: usize| {
-            let strand @ Strand::Json(node, _) = weave.store.strands[index] else { return true };
+            let strand @ Strand::Json(node, _) = weave.store.strands[index] else {
+                return self.elsewhere <= left;
+            };
             let piece = weave.outline.nodes[node.index()].piece;
             piece.zip(weave.cursor(strand)).is_some_and(|((piece, exit), cursor)| {
                 left.checked_sub(self.tails[exit.index()]).is_some_and(|left| {

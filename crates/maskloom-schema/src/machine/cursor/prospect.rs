@@ -39,10 +39,29 @@ impl Cursor<'_> {
         })
     }
 
-    /// The most that the next value can take, and the colon before it.
+    /// Whether a key must come, of which nothing but the quote may have.
+    pub(in crate::machine) fn is_before_key(&self) -> bool {
+        self.state.lex == Lex::NextKey || self.state.lex == Lex::Key && self.state.depth == 0
+    }
+
+    /// The most that the present value can take, and the colon before it.
     #[inline]
-    pub(in crate::machine) fn pending_cost(&self, prices: &Prices) -> Cost {
-        self.pending().map(|node| prices.entered(node) + prices.separator).max().unwrap_or(0)
+    pub(in crate::machine) fn value_cost(&self, prices: &Prices) -> Cost {
+        self.pending().map(|node| prices.entered(node)).max().unwrap_or(0) + prices.separator
+    }
+
+    /// As [`Self::prospect`] with no token.
+    pub(in crate::machine) fn outset(&self, prices: &Prices) -> Prospect {
+        let fresh = self.pending().map(|node| prices.fresh(node));
+        let added = match self.state.lex {
+            Lex::FirstKey | Lex::FirstItem => 0,
+            lex @ (Lex::Colon | Lex::Value) => {
+                fresh.max().unwrap_or(0) + prices.separator - Cost::from(lex == Lex::Value)
+            }
+            Lex::Key if self.key_is_new() => self.new_text_cost(prices),
+            _ => return self.prospect(prices),
+        };
+        Prospect { added, ..Prospect::default() }
     }
 
     pub(in crate::machine) fn prospect(&self, prices: &Prices) -> Prospect {
@@ -58,8 +77,8 @@ impl Cursor<'_> {
                 let debts = self.standings(self.frame_id()).map(|at| prices.debt(self.program, at));
                 debts.map(|debt| debt.aimed).max().unwrap_or(0)
             }
-            Lex::Colon => self.pending_cost(prices),
-            Lex::Value => self.pending_cost(prices) - 1,
+            Lex::Colon => self.value_cost(prices),
+            Lex::Value => self.value_cost(prices) - 1,
             Lex::String | Lex::Number(_) => self.threads().iter().map(rest_of).max().unwrap_or(0),
             Lex::Word(kind, _) => rest(ShapeId::whole(kind), StateId::START),
             Lex::AfterValue | Lex::Done => 0,
@@ -81,6 +100,13 @@ impl Cursor<'_> {
             _ => 0,
         };
         self.threads().iter().map(cost).max().unwrap_or(0)
+    }
+
+    /// See [`crate::machine::Reserve::text_rest`].
+    pub(in crate::machine) fn lone_text_rest(&self, prices: &Prices) -> Option<Cost> {
+        let &[Thread::Text { shape, state, .. }] = self.threads() else { return None };
+        (self.state.lex == Lex::String && !self.state.is_recorded)
+            .then(|| self.rest(prices, shape, state) - 1)
     }
 
     /// The rest of the open scalar as one of `shape`.

@@ -22,6 +22,20 @@ const QUARRY: &str = concat!(
     r#""2024-02-29T23:59:60Z","1.2.3.4","::1","a@b.co","P1D""#,
 );
 
+/// `text` up to the first key that it opens, or into that if it starts with a `b`, and short of any
+/// pair of surrogates.
+fn tamed(text: &[u8]) -> &[u8] {
+    let opens_key = |at: usize| {
+        text[at] == b'"' && matches!(text[..at].trim_ascii_end().last(), Some(b',' | b'{'))
+    };
+    let end = (0..text.len()).find_map(|at| match text[at..] {
+        [b'"', b'b', ..] if opens_key(at) => Some(at + 2),
+        [b'\\', b'u', b'd', ..] => Some(at + 3),
+        _ => opens_key(at).then_some(at + 1),
+    });
+    &text[..end.unwrap_or(text.len())]
+}
+
 /// A compiler, and the means to spell any text in its tokens.
 pub struct Model {
     /// Shared by every schema, so that its caches are under test too.
@@ -43,14 +57,16 @@ impl Model {
 
     /// On every single byte and a few hundred awkward tokens, in a random order.
     ///
-    /// Odd seeds get a cache so small that it is evicting all the time.
+    /// Odd seeds get a cache so small that it is evicting all the time. Every other pair of seeds
+    /// keeps its tokens as short of the next key as real ones are, which a budget's bounds make use of.
     pub fn synthetic(seed: u64) -> Model {
         let mut rng = Rng::with_seed(seed);
         let mut tokens: Vec<_> = (0..=u8::MAX).map(|byte| Token::Text(vec![byte])).collect();
         for _ in 0..400 {
             let length = 2 + rng.usize(..LONGEST_TOKEN - 1).min(rng.usize(..LONGEST_TOKEN - 1));
             let start = rng.usize(..=QUARRY.len() - length);
-            tokens.push(Token::Text(QUARRY.as_bytes()[start..start + length].to_vec()));
+            let text = &QUARRY.as_bytes()[start..start + length];
+            tokens.push(Token::Text(if seed % 4 < 2 { text } else { tamed(text) }.to_vec()));
         }
         tokens.extend([Token::Special("true".to_owned()), Token::Unused]);
         rng.shuffle(&mut tokens);

@@ -88,7 +88,11 @@ impl<'a> Walker<'a> {
 
     /// The smallest budget that the matcher takes here.
     pub fn tokens_needed(&self) -> Result<usize, Failure> {
-        match self.matcher.clone().set_budget(0) {
+        self.needed_by(&mut self.matcher.clone())
+    }
+
+    fn needed_by(&self, matcher: &mut Matcher) -> Result<usize, Failure> {
+        match matcher.set_budget(0) {
             Err(MatchError::BudgetTooSmall { needed, .. }) => Ok(needed),
             Err(error) => Err(self.fail(Fault::DeadEnd, error)),
             Ok(()) => Err(self.fail(Fault::OverBudget, "a budget of no tokens was taken")),
@@ -141,6 +145,42 @@ impl<'a> Walker<'a> {
                 return Err(self.disagreement("allows", token));
             }
         }
+        if self.rng.u8(..4) == 0 { self.audit_budget() } else { Ok(()) }
+    }
+
+    /// A budget one short of what a token needs must mask it, unless it is the one that is promised.
+    /// The slow reference cannot tell, since it trusts the same bound as the masks do.
+    fn audit_budget(&mut self) -> Result<(), Failure> {
+        let (vocabulary, mut matcher) = (self.model.vocabulary(), self.matcher.clone());
+        let is_telling =
+            |text: &[u8]| self.model.is_small() || text.len() < 3 || text.contains(&b'"');
+        let mut needs = Vec::new();
+        for token in (0..vocabulary.len() as u32).filter(|&token| self.masked_in(token)) {
+            if vocabulary.text(token).is_some_and(is_telling) && matcher.accept(token).is_ok() {
+                needs.push((1 + self.needed_by(&mut matcher)?, token));
+                matcher.rollback(1).map_err(|error| self.fail(Fault::Disagreed, error))?;
+            }
+        }
+        // The smallest budget leaves the promised token, and only such others as need no more.
+        let least = self.tokens_needed()?;
+        let (mut promised, mut row) = (self.row.clone(), self.row.clone());
+        let mut fill = |budget, row: &mut [u32]| {
+            matcher.set_budget(budget).and_then(|()| matcher.fill_mask(row)).is_ok()
+        };
+        fill(least, &mut promised);
+        needs.retain(|&(needed, _)| needed > least);
+        if let Some(at) = needs.iter().position(|&(_, token)| has(&promised, token)) {
+            needs.remove(at);
+        }
+        for &(needed, token) in [needs.iter().max(), self.rng.choice(&needs)].into_iter().flatten()
+        {
+            if fill(needed - 1, &mut row) && has(&row, token) {
+                let text = printable(vocabulary.text(token).unwrap_or_default());
+                let detail =
+                    format!("`{text}` is allowed with fewer than the {needed} tokens it needs");
+                return Err(self.fail(Fault::OverBudget, detail));
+            }
+        }
         Ok(())
     }
 
@@ -171,7 +211,7 @@ impl<'a> Walker<'a> {
     }
 
     fn masked_in(&self, token: u32) -> bool {
-        self.row[token as usize / 32] >> (token % 32) & 1 == 1
+        has(&self.row, token)
     }
 
     fn disagreement(&self, other: &str, token: u32) -> Failure {
@@ -186,6 +226,10 @@ impl<'a> Walker<'a> {
     fn fail(&self, fault: Fault, detail: impl std::fmt::Display) -> Failure {
         fault.on(self.text(), detail)
     }
+}
+
+fn has(row: &[u32], token: u32) -> bool {
+    row[token as usize / 32] >> (token % 32) & 1 == 1
 }
 
 fn nth_set_bit(row: &[u32], mut n: u32) -> u32 {

@@ -16,7 +16,7 @@ fn fixtures() -> Vec<Fixture> {
 #[test]
 fn only_the_listed_fixtures_fail() {
     let (fixtures, mut tally) = (fixtures(), Tally::default());
-    let (synthetic, real) = ([Model::synthetic(0), Model::synthetic(1)], Model::builtin());
+    let (synthetic, real) = ([Model::synthetic(0), Model::synthetic(3)], Model::builtin());
     let mut failures = Vec::new();
     for (index, fixture) in fixtures.iter().enumerate() {
         let result = fixture.check_labels(&real, &mut tally);

@@ -59,6 +59,14 @@ fn a_completion_that_avoids_repeats_still_provides_what_is_owed() {
 }
 
 #[test]
+fn a_key_that_turns_out_to_be_a_name_gets_that_names_cheapest_value() {
+    let schema = r#"{"properties": {"b": {"enum": [false, {"a long key": "and a longer value"}]}},
+        "additionalProperties": {"type": "object"}}"#;
+    let grammar = compile(schema);
+    assert!(needed(&mut after(&grammar, r#"{"b"#)) <= r#"":false}"#.len() + 1);
+}
+
+#[test]
 fn a_budget_may_be_set_half_way() {
     for case in cases::all() {
         let (grammar, mut rng) = (case.compile(&AWKWARD), Rng::with_seed(1));

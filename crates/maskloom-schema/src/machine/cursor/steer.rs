@@ -27,7 +27,11 @@ impl Cursor<'_> {
         let (here, mut has_strayed) = (self.save(), false);
         let (mut nearest, mut stalls) = (usize::MAX, 0);
         while out.len() <= limit && stalls < MAX_STALLS {
-            let follow = |&&byte: &&u8| self.try_step(byte, has_strayed);
+            let mut is_stale = false;
+            let follow = |&&byte: &&u8| {
+                let turns_stale = byte == b'"' && self.is_name_and_class();
+                !std::mem::replace(&mut is_stale, turns_stale) && self.try_step(byte, has_strayed)
+            };
             let allowed = out[from..].iter().take_while(follow).count();
             let left = out.len() - from - allowed;
             if left == 0 {
@@ -44,6 +48,22 @@ impl Cursor<'_> {
         }
         self.restore(&here);
         out.len() <= limit && stalls < MAX_STALLS
+    }
+
+    /// Whether the open key is a name that a class would take too. A sketch may have meant it for the
+    /// class, whose value can start like a far longer one of the name's.
+    fn is_name_and_class(&self) -> bool {
+        let is_name = |thread: &Thread| match *thread {
+            Thread::Names { left, .. } => self.program.literals().can_close(left, self.state.depth),
+            _ => false,
+        };
+        self.state.lex == Lex::Key && self.class_count() > 0 && self.threads().iter().any(is_name)
+    }
+
+    /// The classes that the open key may be of.
+    fn class_count(&self) -> usize {
+        let is_class = |thread: &&Thread| matches!(thread, Thread::Text { owner: Some(_), .. });
+        self.threads().iter().filter(is_class).count()
     }
 
     /// Takes a byte if the document can be finished after it, and otherwise stays.
@@ -84,9 +104,7 @@ impl Cursor<'_> {
         let (here, next) = (self.save(), self.next_bytes());
         let others = (b'!'..=u8::MAX).filter(|byte| !DETOURS.contains(byte));
         // A key that changes its class may no longer be the one that was owed.
-        let is_class = |thread: &&Thread| matches!(thread, Thread::Text { owner: Some(_), .. });
-        let may_stray =
-            self.state.lex == Lex::Key && self.threads().iter().filter(is_class).count() > 1;
+        let may_stray = self.state.lex == Lex::Key && self.class_count() > 1;
         let (mut best, mut rest) = (None, Vec::new());
         for byte in DETOURS.iter().copied().chain(others).filter(|&byte| next.contains(byte)) {
             if self.try_step(byte, false) {

@@ -37,6 +37,19 @@ pub(super) enum End {
     Content,
 }
 
+impl End {
+    /// Where that part of a token starts.
+    #[inline]
+    pub(super) fn start(self, bytes: &[u8]) -> usize {
+        let is_before = |byte: &u8| match self {
+            Self::Same => true,
+            Self::Digits => !byte.is_ascii_digit(),
+            Self::Content => *byte == b'"',
+        };
+        bytes.iter().rposition(is_before).map_or(0, |last| last + 1)
+    }
+}
+
 pub(super) struct Kin {
     /// By token and origin: its family's index, or zero if it has none.
     indices: Vec<[u16; 2]>,

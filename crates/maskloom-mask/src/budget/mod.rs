@@ -12,11 +12,11 @@ mod survey;
 
 use std::sync::Arc;
 
-use maskloom_schema::TextRule;
 use maskloom_schema::machine::{
     Automaton, Branch, Completion, Cursor, Horizon, Ledger, Machine, Phrases, Reserve, Scale,
     Weight,
 };
+use maskloom_schema::{Bounds, TextRule};
 
 use crate::cache::Key;
 use crate::index::Index;
@@ -46,7 +46,9 @@ impl Scale for TokenScale<'_> {
     }
 
     fn finishes(&mut self, rule: &TextRule) -> Arc<[u32]> {
-        let key = Key::Finishes(rule.language().id(), rule.length);
+        // Free text differs mostly in its maximum, which bears on no finish.
+        let max = if rule.pattern.is_some() { rule.length.max } else { Bounds::NO_MAX };
+        let key = Key::Finishes(rule.language().id(), Bounds { max, ..rule.length });
         self.index.cache.row(key, || rule.weigh_finishes(|text| self.weigh(text).whole))
     }
 }

@@ -183,6 +183,11 @@ impl Language {
         self.automaton.len()
     }
 
+    /// The number of edges.
+    pub fn edge_count(&self) -> usize {
+        self.automaton.targets.len()
+    }
+
     /// The number of classes. They partition all characters.
     #[inline]
     pub fn class_count(&self) -> usize {

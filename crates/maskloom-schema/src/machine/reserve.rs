@@ -17,6 +17,7 @@ pub struct Reserve {
     tails: Vec<u64>,
     /// The most for a token that does not end in a JSON value which is open already.
     elsewhere: u64,
+    may_steer: bool,
 }
 
 /// The tokens that a bound holds for.
@@ -47,7 +48,8 @@ impl Reserve {
         let prices = programs.iter().map(|&program| {
             Some(Prices::new(program?, reach, (!may_steer).then_some(&mut *scale)))
         });
-        let mut reserve = Self { prices: prices.collect(), tails: Vec::new(), elsewhere: 0 };
+        let mut reserve =
+            Self { prices: prices.collect(), tails: Vec::new(), elsewhere: 0, may_steer };
         if let Automaton::Outline(outline) = automaton {
             reserve.add_ways(outline);
         }
@@ -109,6 +111,10 @@ impl Reserve {
         machine: &mut Machine,
         ledger: &mut Ledger,
     ) -> bool {
+        // Steering can give up, which only the completion itself shows.
+        if horizon == Horizon::NoToken && self.may_steer {
+            return false;
+        }
         let (mut weave, strands) = match machine.run(automaton) {
             Run::Json(cursor) => return ledger.is_within(left, horizon, self.prices(0), &cursor),
             Run::Outline(weave, strands) => (weave, strands),

@@ -10,8 +10,11 @@ use super::{Cost, TextRule, spell};
 use crate::language::{ClassId, StateId};
 use crate::machine::Partial;
 
-/// A rule with more places is counted in bytes.
-const MOST_PLACES: u64 = 4096;
+/// A rule with more places, or more edges between them, is counted in bytes.
+const MOST_PLACES: u64 = 1 << 12;
+const MOST_EDGES: u64 = 1 << 16;
+/// If bounds still rise after this many passes over the edges, the highest holds everywhere.
+const MOST_PASSES: usize = 8;
 /// A finish is weighed in pieces of about this many bytes.
 const PIECE: usize = 24;
 
@@ -36,8 +39,10 @@ impl Finishes {
 impl TextRule {
     /// The number of places, if there are few enough to weigh each.
     pub(super) fn places(&self) -> Option<usize> {
-        let places = (u64::from(self.length.min) + 1) * self.language().state_count() as u64;
-        (places <= MOST_PLACES).then_some(places as usize)
+        let (language, layers) = (self.language(), u64::from(self.length.min) + 1);
+        let places = layers * language.state_count() as u64;
+        (places <= MOST_PLACES && layers * language.edge_count() as u64 <= MOST_EDGES)
+            .then_some(places as usize)
     }
 
     #[inline]
@@ -55,8 +60,9 @@ impl TextRule {
         let (language, own) = (self.language(), self.weigh_places(&mut weigh));
         let classes = (0..language.class_count()).map(ClassId::new);
         let halves: Vec<_> = classes.map(|class| self.weigh_half(class, &mut weigh)).collect();
-        let (mut bounds, mut has_changed) = (own.clone(), true);
-        while std::mem::take(&mut has_changed) {
+        let mut bounds = Box::<[u32]>::from(own.clone());
+        for _ in 0..MOST_PASSES {
+            let mut has_changed = false;
             for place in (0..bounds.len()).rev() {
                 let (state, chars) = self.state_and_chars(place);
                 for (class, target) in language.edges(state) {
@@ -67,8 +73,13 @@ impl TextRule {
                     bounds[place] = bounds[place].max(bound);
                 }
             }
+            if !has_changed {
+                return bounds;
+            }
         }
-        bounds.into()
+        let highest = bounds.iter().copied().fold(0, u32::max);
+        bounds.fill(highest);
+        bounds
     }
 
     /// The most tokens that finish a character of `class` which has begun, in the shortest spelling.

@@ -46,6 +46,10 @@ fn spells(set: &NumberSet, text: &str) -> bool {
 fn completed(set: &NumberSet, text: &str) -> String {
     let mut out = text.as_bytes().to_vec();
     set.complete(text.as_bytes(), &mut out);
+    assert!(
+        text.is_empty() || out.len() - text.len() <= set.longest_completion(),
+        "{set:?}: {text}"
+    );
     String::from_utf8(out).unwrap()
 }
 

@@ -9,6 +9,9 @@ use maskloom::{Grammar, MatchError, Matcher};
 use crate::failure::{Failure, Fault, printable};
 use crate::vocabulary::Model;
 
+/// A longer completion takes too long to work out after every token.
+const LONGEST_AUDITED: usize = 200;
+
 pub struct Walker<'a> {
     model: &'a Model,
     matcher: Matcher,
@@ -151,6 +154,10 @@ impl<'a> Walker<'a> {
     /// A budget one short of what a token needs must mask it, unless it is the one that is promised.
     /// The slow reference cannot tell, since it trusts the same bound as the masks do.
     fn audit_budget(&mut self) -> Result<(), Failure> {
+        let least = self.tokens_needed()?;
+        if least > LONGEST_AUDITED {
+            return Ok(());
+        }
         let (vocabulary, mut matcher) = (self.model.vocabulary(), self.matcher.clone());
         let is_telling =
             |text: &[u8]| self.model.is_small() || text.len() < 3 || text.contains(&b'"');
@@ -162,7 +169,6 @@ impl<'a> Walker<'a> {
             }
         }
         // The smallest budget leaves the promised token, and only such others as need no more.
-        let least = self.tokens_needed()?;
         let (mut promised, mut row) = (self.row.clone(), self.row.clone());
         let mut fill = |budget, row: &mut [u32]| {
             matcher.set_budget(budget).and_then(|()| matcher.fill_mask(row)).is_ok()

@@ -52,7 +52,9 @@ fn a_completion_that_avoids_repeats_still_provides_what_is_owed() {
     let counted = r#"{"type": "object", "additionalProperties": {"const": "a long text"}}"#;
     let items = format!(r#"{{"uniqueItems": true, "contains": {counted}, "minContains": 3}}"#);
     let keys = r#"{"type": "object", "not": {"patternProperties": {"^z+$": {"type": "null"}}}}"#;
-    for (schema, opening) in [(&*items, "["), (keys, r#"{"z":null,"zz":null"#)] {
+    let far = r#"{"not": {"patternProperties": {"^(a long key)?$": {"type": "null"}}}}"#;
+    let cases = [(&*items, "["), (keys, r#"{"z":null,"zz":null"#), (far, r#"{"":null,"#)];
+    for (schema, opening) in cases {
         let grammar = compile(schema);
         assert!(needed(&mut after(&grammar, opening)) < 60, "{schema}");
     }

@@ -38,11 +38,10 @@ impl Cursor<'_> {
                 break;
             }
             (stalls, nearest) = if left < nearest { (0, left) } else { (stalls + 1, nearest) };
+            let detour = (allowed == 0).then(|| self.detour(phrases, &out[from..]));
             out.truncate(from + allowed);
-            if allowed == 0 {
-                out.push(self.detour(phrases, left));
-                has_strayed = true;
-            }
+            out.extend(detour);
+            has_strayed |= detour.is_some();
             from = out.len();
             self.sketch(phrases, out, limit);
         }
@@ -98,9 +97,10 @@ impl Cursor<'_> {
         }
     }
 
-    /// Takes an allowed byte in place of a sketch of `left` bytes. The best one leaves all repeats
-    /// behind, and no more to write.
-    fn detour(&mut self, phrases: &mut Phrases, left: usize) -> u8 {
+    /// Takes an allowed byte in place of the sketch `refused`. The best one leaves all repeats
+    /// behind, and no more to write: above all no further key, which might be refused in turn.
+    fn detour(&mut self, phrases: &mut Phrases, refused: &[u8]) -> u8 {
+        let quotes = |text: &[u8]| text.iter().filter(|&&byte| byte == b'"').count();
         let (here, next) = (self.save(), self.next_bytes());
         let others = (b'!'..=u8::MAX).filter(|byte| !DETOURS.contains(byte));
         // A key that changes its class may no longer be the one that was owed.
@@ -110,14 +110,16 @@ impl Cursor<'_> {
             if self.try_step(byte, false) {
                 rest.clear();
                 if may_stray {
-                    self.sketch(phrases, &mut rest, 2 * left);
+                    self.sketch(phrases, &mut rest, 2 * refused.len() + 64);
                 }
                 let is_old = self.is_at_risk() || self.state.known != Known::NONE;
-                let rank = (rest.len().saturating_sub(left), is_old);
+                let more_quotes =
+                    if may_stray { quotes(&rest).saturating_sub(quotes(refused)) } else { 0 };
+                let rank = (more_quotes, rest.len().saturating_sub(refused.len()), is_old);
                 best = best.filter(|&(least, _)| least <= rank).or(Some((rank, byte)));
             }
             self.restore(&here);
-            if best.is_some_and(|(rank, _)| rank == (0, false)) {
+            if best.is_some_and(|(rank, _)| rank == (0, 0, false)) {
                 break;
             }
         }

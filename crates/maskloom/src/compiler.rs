@@ -90,6 +90,7 @@ impl Compiler {
     /// If there are none, or they are past a limit.
     pub fn choice(&self, options: &[impl AsRef<str>]) -> Result<Grammar, SchemaError> {
         let automaton = compile::choice(options.iter().map(AsRef::as_ref))?;
+        self.index.prepare_choice(&automaton);
         Ok(Grammar::new(self.index.clone(), automaton, Vec::new()))
     }
 

@@ -11,7 +11,6 @@ mod outside;
 mod text;
 
 use maskloom_schema::Span;
-use maskloom_schema::language::StateId;
 use maskloom_schema::machine::{Automaton, Branch, Cursor, Machine, Partial, Spot};
 
 use crate::index::Index;
@@ -31,8 +30,7 @@ pub struct Scratch {
     doubtful: Vec<u32>,
     /// The free string, by its serial number, for which the two lists still hold.
     string: Option<u32>,
-    /// The nodes that a walk along a choice has reached.
-    reached: Vec<(NodeId, StateId)>,
+    reached: options::Reached,
 }
 
 impl Default for Scratch {

@@ -13,6 +13,9 @@ use crate::row::{Canvas, TokenSet};
 /// A walk that reached this many nodes is worth its place in the cache.
 const MANY_NODES: usize = 24;
 
+/// The nodes of the token trie that a walk has reached, each with its state.
+pub(super) type Reached = Vec<(NodeId, StateId)>;
+
 impl Index {
     /// Allows the tokens that go on from `state` in a language that is a list.
     pub(super) fn add_options(
@@ -22,13 +25,23 @@ impl Index {
         canvas: &mut Canvas,
         Scratch { allowed, reached, .. }: &mut Scratch,
     ) {
-        let key = Key::Options(options.id(), state);
-        if let Some(entry) = self.cache.find(&key) {
-            return self.add_entry(&entry, Spelling::Raw, canvas);
+        match self.cache.find(&Key::Options(options.id(), state)) {
+            Some(entry) => self.add_entry(&entry, Spelling::Raw, canvas),
+            None => self.walk_options(options, state, allowed, reached),
         }
+    }
+
+    /// Appends the same tokens to `allowed`, and caches them if that took long.
+    pub(crate) fn walk_options(
+        &self,
+        options: &Pattern,
+        start: StateId,
+        allowed: &mut Vec<u32>,
+        reached: &mut Reached,
+    ) {
         let (forest, first, mut done) = (&self.forest, allowed.len(), 0);
         reached.clear();
-        reached.push((self.all, state));
+        reached.push((self.all, start));
         // Level by level, so that the reads of a level's nodes from memory overlap.
         while done < reached.len() {
             let level = std::mem::replace(&mut done, reached.len())..done;
@@ -44,7 +57,7 @@ impl Index {
         }
         if reached.len() >= MANY_NODES {
             let tokens = TokenSet::of_tokens(&allowed[first..], self.text_row.len());
-            self.cache.insert(key, tokens.into());
+            self.cache.insert(Key::Options(options.id(), start), tokens.into());
         }
     }
 }

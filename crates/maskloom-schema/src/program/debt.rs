@@ -140,17 +140,17 @@ impl Prices {
             };
             unseen.clone().map(begun).max().unwrap_or(0)
         });
-        let further = object.size.min.saturating_sub(count.saturating_add(progress.missing));
-        let further =
-            u64::from(further) + u64::from((object.duties & !progress.tally).count_ones());
+        let short = object.size.min.saturating_sub(count.saturating_add(progress.missing));
+        let filling = dearest.saturating_mul(short.into());
+        let witnesses = witnesses(unseen, object.duties & !progress.tally);
         Debt {
-            owed: add(sum.total() + 1, dearest.saturating_mul(further)),
+            owed: add(sum.total() + 1, add(filling, witnesses)),
             begun,
             can_close,
             aimed,
             detour: 0,
             memory: if are_keys_free { Memory::Nothing } else { Memory::Scalars },
-            may_repeat: further > 0 && !are_keys_free,
+            may_repeat: add(filling, witnesses) > 0 && !are_keys_free,
         }
     }
 
@@ -162,6 +162,20 @@ impl Prices {
         };
         add(value, self.separator)
     }
+}
+
+/// The most that the members take which come only to meet `duties`, among keys that are named or not.
+fn witnesses<'a>(keys: impl Iterator<Item = (bool, &'a Key)>, duties: u64) -> Cost {
+    if duties == 0 {
+        return 0;
+    }
+    let (mut all, mut dearest) = (0, 0);
+    for (is_named, key) in keys.filter(|(_, key)| !key.is_owed && key.marks & duties != 0) {
+        let times = if is_named { 1 } else { (key.marks & duties).count_ones() };
+        all = add(all, key.member.saturating_mul(times.into()));
+        dearest = dearest.max(key.member);
+    }
+    all.min(dearest.saturating_mul(duties.count_ones().into()))
 }
 
 /// Members in a row. Each but the last saves by running into the next.
@@ -196,7 +210,10 @@ impl Rule {
         match self {
             Self::Array(array) => array.owes_unique_items(),
             Self::Object(object) => {
-                !object.classes.is_empty() && (object.size.min > 1 || object.duties != 0)
+                let mut choices =
+                    object.slots[object.names.len()..].iter().flat_map(|slot| &slot.choices);
+                !object.classes.is_empty()
+                    && (object.size.min > 1 || choices.any(|choice| choice.marks != 0))
             }
             _ => false,
         }

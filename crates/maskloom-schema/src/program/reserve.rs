@@ -56,6 +56,8 @@ pub(crate) struct Key {
     pub(super) is_passable: bool,
     /// Whether one token can go from the comma or brace before it into its text.
     pub(super) is_led: bool,
+    /// The duties that it can meet.
+    pub(super) marks: u64,
     /// As [`ObjectRule::added_cost`].
     pub(super) added_cost: Cost,
     /// With its value, and what that saves by running into the next member.
@@ -190,6 +192,7 @@ impl Prices {
             is_owed: object.slots[slot].need.is_owed(),
             is_passable,
             is_led,
+            marks: object.slots[slot].choices.iter().fold(0, |all, choice| all | choice.marks),
             added_cost: object.added_cost(&program.nodes, slot),
             ..Key::default()
         }

@@ -226,10 +226,10 @@ impl Search<'_> {
                 .map(|choice| self.nodes[choice.node].cost + rule.slots[slot].key_cost)
         };
         // A named key may hold the object itself, and planning it at each level would never end.
-        if let [class] = &rule.classes[..]
-            && class.keys.is_whole()
-            && rule.spare >= PLENTY
-            && let Some(unnamed) = cost(rule.names.len())
+        let plentiful =
+            (rule.names.len()..).zip(&rule.classes).filter(|(_, class)| class.size >= PLENTY);
+        if rule.spare >= PLENTY
+            && let Some(unnamed) = plentiful.filter_map(|(slot, _)| cost(slot)).min()
         {
             single.retain(|slot| cost(*slot) <= Some(unnamed + rule.slots[*slot].key_cost));
         }

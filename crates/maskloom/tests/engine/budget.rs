@@ -53,7 +53,18 @@ fn a_completion_that_avoids_repeats_still_provides_what_is_owed() {
     let items = format!(r#"{{"uniqueItems": true, "contains": {counted}, "minContains": 3}}"#);
     let keys = r#"{"type": "object", "not": {"patternProperties": {"^z+$": {"type": "null"}}}}"#;
     let far = r#"{"not": {"patternProperties": {"^(a long key)?$": {"type": "null"}}}}"#;
-    let cases = [(&*items, "["), (keys, r#"{"z":null,"zz":null"#), (far, r#"{"":null,"#)];
+    let pair = r#"{"contains": {"type": "array", "minItems": 2, "uniqueItems": true}}"#;
+    let forked = r#"{"not": {"patternProperties": {"^(a| +00)$": {"type": "null"}}}}"#;
+    let nested = r##"{"type": "object", "minProperties": 2, "properties": {"b": {"$ref": "#"}},
+        "patternProperties": {"^c": {"type": "null"}}}"##;
+    let cases = [
+        (&*items, "["),
+        (keys, r#"{"z":null,"zz":null"#),
+        (far, r#"{"":null,"#),
+        (pair, "[1"),
+        (forked, r#"{"a":null,"#),
+        (nested, r#"{"x":1"#),
+    ];
     for (schema, opening) in cases {
         let grammar = compile(schema);
         assert!(needed(&mut after(&grammar, opening)) < 60, "{schema}");

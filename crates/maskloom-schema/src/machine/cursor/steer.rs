@@ -4,11 +4,16 @@
 //! and the shortest completion is sketched anew. A detour must not give up what the sketch was about
 //! to provide, or it would be owed again for ever.
 
+use smallvec::SmallVec;
+
 use super::phrases::Phrases;
-use super::{Cursor, Lex};
+use super::{Cursor, Lex, finish_text};
+use crate::algebra::ShapeId;
 use crate::id::Span;
-use crate::machine::Known;
-use crate::machine::store::Thread;
+use crate::language::StateId;
+use crate::machine::store::{Candidate, Thread};
+use crate::machine::{Known, Partial, Spelling};
+use crate::program::{Members, Rule};
 
 /// The bytes tried first where the shortest completion would repeat something.
 const DETOURS: &[u8] = b"]}123456789abcdefghijklmnopqrstuvwxyz\",";
@@ -28,11 +33,11 @@ impl Cursor<'_> {
         let (mut nearest, mut stalls) = (usize::MAX, 0);
         while out.len() <= limit && stalls < MAX_STALLS {
             let mut is_stale = false;
-            let follow = |&&byte: &&u8| {
-                let turns_stale = byte == b'"' && self.is_name_and_class();
+            let follow = |&(at, &byte): &(usize, &u8)| {
+                let turns_stale = byte == b'"' && self.may_be_meant_for_a_class(at);
                 !std::mem::replace(&mut is_stale, turns_stale) && self.try_step(byte, has_strayed)
             };
-            let allowed = out[from..].iter().take_while(follow).count();
+            let allowed = out[from..].iter().enumerate().take_while(follow).count();
             let left = out.len() - from - allowed;
             if left == 0 {
                 break;
@@ -41,7 +46,7 @@ impl Cursor<'_> {
             let detour = (allowed == 0).then(|| self.detour(phrases, &out[from..]));
             out.truncate(from + allowed);
             out.extend(detour);
-            has_strayed |= detour.is_some();
+            has_strayed |= !is_stale;
             from = out.len();
             self.sketch(phrases, out, limit);
         }
@@ -49,20 +54,38 @@ impl Cursor<'_> {
         out.len() <= limit && stalls < MAX_STALLS
     }
 
-    /// Whether the open key is a name that a class would take too. A sketch may have meant it for the
-    /// class, whose value can start like a far longer one of the name's.
-    fn is_name_and_class(&self) -> bool {
+    /// Whether the open key is a name that a sketch, `followed` bytes in, may have written for a class.
+    /// The class's value can start like a far longer one of the name's.
+    fn may_be_meant_for_a_class(&self, followed: usize) -> bool {
+        let depth = self.state.depth;
         let is_name = |thread: &Thread| match *thread {
-            Thread::Names { left, .. } => self.program.literals().can_close(left, self.state.depth),
+            Thread::Names { left, .. } => self.program.literals().can_close(left, depth),
             _ => false,
         };
-        self.state.lex == Lex::Key && self.class_count() > 0 && self.threads().iter().any(is_name)
+        let is_sketched = |shape| {
+            let (rule, mut key) = (self.program.text(shape), Vec::new());
+            finish_text(
+                rule,
+                StateId::START,
+                0,
+                Partial::None,
+                Spelling::Shortest,
+                &mut key,
+                followed,
+            );
+            key == self.text()
+        };
+        self.state.lex == Lex::Key
+            && self.threads().iter().any(is_name)
+            && self.classes().any(|shape| depth as usize >= followed || is_sketched(shape))
     }
 
     /// The classes that the open key may be of.
-    fn class_count(&self) -> usize {
-        let is_class = |thread: &&Thread| matches!(thread, Thread::Text { owner: Some(_), .. });
-        self.threads().iter().filter(is_class).count()
+    fn classes(&self) -> impl Iterator<Item = ShapeId> {
+        self.threads().iter().filter_map(|thread| match *thread {
+            Thread::Text { shape, owner: Some(_), .. } => Some(shape),
+            _ => None,
+        })
     }
 
     /// Takes a byte if the document can be finished after it, and otherwise stays.
@@ -71,30 +94,73 @@ impl Cursor<'_> {
         let is_allowed = self.step(byte) && self.is_live();
         if !is_allowed {
             self.restore(&here);
-        } else if must_serve && self.state.lex == Lex::Value && self.frame().is_unique {
-            self.keep_to_what_is_owed();
+        } else if must_serve && self.nesting() > 0 {
+            let here = self.save();
+            match self.state.lex {
+                Lex::Value => self.keep_to_the_least_owed(),
+                Lex::Key if self.state.depth == 0 => self.keep_to_the_class_owed(),
+                _ => return true,
+            }
+            if !self.is_live() {
+                self.restore(&here);
+            }
         }
         is_allowed
     }
 
-    /// Before a unique item: keeps it to a kind after which the fewest items are owed.
-    fn keep_to_what_is_owed(&mut self) {
-        let (here, mut frame) = (self.save(), *self.frame());
+    /// Before a value: keeps it to a kind after which the fewest items or members are owed.
+    fn keep_to_the_least_owed(&mut self) {
+        let mut frame = *self.frame();
         let owed = |&index: &usize| {
             let candidate = &self.store.candidates[index];
-            let array = self.program.array(candidate.shape);
-            let runs = array.plan(self.program.nodes(), frame.count, candidate.progress.tally);
-            runs.iter().flatten().map(|&(_, times)| u64::from(times)).sum::<u64>()
+            let times: SmallVec<[u32; 4]> = match self.program.rule(candidate.shape) {
+                Rule::Array(array) => {
+                    let runs =
+                        array.plan(self.program.nodes(), frame.count, candidate.progress.tally);
+                    runs.iter().flatten().map(|&(_, times)| times).collect()
+                }
+                _ => self.members_owed(candidate).iter().map(|&(.., times)| times).collect(),
+            };
+            let cost = self.program.nodes()[candidate.value].cost;
+            (times.into_iter().map(u64::from).sum::<u64>(), cost)
         };
         if frame.candidates.len() > 1
             && let Some(best) = frame.candidates.range().min_by_key(owed)
         {
             frame.candidates = Span::new(best, best + 1);
             self.push_frame(frame);
-            if !self.is_live() {
-                self.restore(&here);
-            }
         }
+    }
+
+    /// After the opening quote of a key: keeps it to the class of the next member that is owed, if
+    /// that is unnamed. Other classes would keep alive a key that leads to nothing new in that one.
+    fn keep_to_the_class_owed(&mut self) {
+        let plans = self
+            .frame()
+            .candidates
+            .range()
+            .map(|index| (index as u32, self.members_owed(&self.store.candidates[index])));
+        let Some((owner, plan)) = plans.min_by_key(|(_, plan)| plan.len()) else { return };
+        let Some(&(slot, ..)) = plan.first() else { return };
+        let kept = self.threads().iter().filter_map(|&thread| match thread {
+            Thread::Names { candidate, left, .. } if candidate == owner => {
+                Some(Thread::Names { candidate, left, is_live: false })
+            }
+            Thread::Text { owner: Some(class), .. } if class == (owner, slot as u32) => {
+                Some(thread)
+            }
+            _ => None,
+        });
+        let kept: SmallVec<[Thread; 2]> = kept.collect();
+        if kept.iter().any(|thread| matches!(thread, Thread::Text { .. })) {
+            self.state.threads = Span::append(&mut self.store.threads, kept);
+        }
+    }
+
+    fn members_owed(&self, candidate: &Candidate) -> Members {
+        let object = self.program.object(candidate.shape);
+        let (words, count) = (self.words(candidate), self.frame().count);
+        object.plan(self.program.nodes(), words, candidate.progress, count).unwrap_or_default()
     }
 
     /// Takes an allowed byte in place of the sketch `refused`. The best one leaves all repeats
@@ -104,7 +170,7 @@ impl Cursor<'_> {
         let (here, next) = (self.save(), self.next_bytes());
         let others = (b'!'..=u8::MAX).filter(|byte| !DETOURS.contains(byte));
         // A key that changes its class may no longer be the one that was owed.
-        let may_stray = self.state.lex == Lex::Key && self.class_count() > 1;
+        let may_stray = self.state.lex == Lex::Key && self.classes().count() > 1;
         let (mut best, mut rest) = (None, Vec::new());
         for byte in DETOURS.iter().copied().chain(others).filter(|&byte| next.contains(byte)) {
             if self.try_step(byte, false) {

@@ -29,7 +29,6 @@ pub(crate) use debt::{Debt, Memory, Standing};
 pub use literals::Literals;
 pub(crate) use literals::spell;
 pub(crate) use object::{ObjectRule, Progress};
-pub(crate) use plan::Members;
 pub(crate) use reserve::{HALF_PAIR, Highest, Prices};
 pub use text::TextRule;
 pub(crate) use variety::PLENTY;

@@ -179,9 +179,7 @@ impl Prices {
             None => {
                 let name = program.literals.get(object.names.start as usize + slot);
                 let text = weigher.weigh(&name[..name.len() - 1]);
-                // The completion writes the empty key for a class.
-                let is_led = name.len() == 1 || self.reach.leading.contains(name[0]);
-                (text, self.can_close(name), is_led)
+                (text, self.can_close(name), self.reach.leading.contains(name[0]))
             }
         };
         let [before, after] = weigher.weights;

@@ -57,6 +57,7 @@ fn a_completion_that_avoids_repeats_still_provides_what_is_owed() {
     let forked = r#"{"not": {"patternProperties": {"^(a| +00)$": {"type": "null"}}}}"#;
     let nested = r##"{"type": "object", "minProperties": 2, "properties": {"b": {"$ref": "#"}},
         "patternProperties": {"^c": {"type": "null"}}}"##;
+    let named = r##"{"properties": {"": {"$ref": "#"}}, "not": {"additionalProperties": false}}"##;
     let cases = [
         (&*items, "["),
         (keys, r#"{"z":null,"zz":null"#),
@@ -64,6 +65,7 @@ fn a_completion_that_avoids_repeats_still_provides_what_is_owed() {
         (pair, "[1"),
         (forked, r#"{"a":null,"#),
         (nested, r#"{"x":1"#),
+        (named, "{"),
     ];
     for (schema, opening) in cases {
         let grammar = compile(schema);
@@ -72,11 +74,11 @@ fn a_completion_that_avoids_repeats_still_provides_what_is_owed() {
 }
 
 #[test]
-fn a_key_that_turns_out_to_be_a_name_gets_that_names_cheapest_value() {
+fn a_completion_does_not_stray_from_an_unnamed_key_into_a_names_long_value() {
     let schema = r#"{"properties": {"b": {"enum": [false, {"a long key": "and a longer value"}]}},
         "additionalProperties": {"type": "object"}}"#;
     let grammar = compile(schema);
-    assert!(needed(&mut after(&grammar, r#"{"b"#)) <= r#"":false}"#.len() + 1);
+    assert!(needed(&mut after(&grammar, r#"{"b"#)) <= r#"b":{}}"#.len() + 1);
 }
 
 #[test]
@@ -219,6 +221,7 @@ fn masks_equal_the_reference_in_keys_and_in_strings_of_several_readings() {
             r#"{"patternProperties": {"^a": {"const": "red"}, "é$": {"minimum": 12}}}"#,
             r#"{"age":"red","tags":1,"é":36,"ag":"red"}"#,
         ),
+        (r#"{"propertyNames": {"minLength": 1}, "minProperties": 2}"#, r#"{"a":1,"ag":2}"#),
         (r#"{"propertyNames": {"pattern": "^na"}, "minProperties": 2}"#, r#"{"name":1,"na":2}"#),
         (
             r#"{"items": {"anyOf": [{"maxLength": 3}, {"pattern": "^[a-z日]+本{3}$"},

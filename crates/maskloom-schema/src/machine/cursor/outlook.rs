@@ -15,6 +15,7 @@ impl Cursor<'_> {
             (_, Spot::Text(Partial::None)) => {
                 let Reading::Text(rule, at, _) = self.reading(0) else { return false };
                 state.known == Known::NONE
+                    && !self.may_be_steered()
                     && rule.pattern.is_none()
                     && rule.accepts(at, state.chars)
             }

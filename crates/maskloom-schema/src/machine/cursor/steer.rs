@@ -2,18 +2,16 @@
 //!
 //! The shortest completion is followed until the machine refuses it. One byte of detour is taken,
 //! and the shortest completion is sketched anew. A detour must not give up what the sketch was about
-//! to provide, or it would be owed again for ever.
+//! to provide, or it would be owed again for ever. So a key or a value is held to the reading that
+//! the sketch meant.
 
 use smallvec::SmallVec;
 
 use super::phrases::Phrases;
-use super::{Cursor, Lex, finish_text};
-use crate::algebra::ShapeId;
+use super::{Cursor, Lex};
 use crate::id::Span;
-use crate::language::StateId;
-use crate::machine::store::{Candidate, Thread};
-use crate::machine::{Known, Partial, Spelling};
-use crate::program::{Members, Rule};
+use crate::machine::Known;
+use crate::machine::store::{Frame, Thread};
 
 /// The bytes tried first where the shortest completion would repeat something.
 const DETOURS: &[u8] = b"]}123456789abcdefghijklmnopqrstuvwxyz\",";
@@ -29,24 +27,18 @@ impl Cursor<'_> {
         mut from: usize,
         limit: usize,
     ) -> bool {
-        let (here, mut has_strayed) = (self.save(), false);
-        let (mut nearest, mut stalls) = (usize::MAX, 0);
+        let (here, mut nearest, mut stalls) = (self.save(), usize::MAX, 0);
         while out.len() <= limit && stalls < MAX_STALLS {
-            let mut is_stale = false;
-            let follow = |&(at, &byte): &(usize, &u8)| {
-                let turns_stale = byte == b'"' && self.may_be_meant_for_a_class(at);
-                !std::mem::replace(&mut is_stale, turns_stale) && self.try_step(byte, has_strayed)
-            };
-            let allowed = out[from..].iter().enumerate().take_while(follow).count();
+            let allowed = self.follow(phrases, &out[from..], nearest != usize::MAX);
             let left = out.len() - from - allowed;
             if left == 0 {
                 break;
             }
             (stalls, nearest) = if left < nearest { (0, left) } else { (stalls + 1, nearest) };
-            let detour = (allowed == 0).then(|| self.detour(phrases, &out[from..]));
             out.truncate(from + allowed);
-            out.extend(detour);
-            has_strayed |= !is_stale;
+            if allowed == 0 {
+                out.push(self.detour(phrases, left));
+            }
             from = out.len();
             self.sketch(phrases, out, limit);
         }
@@ -54,143 +46,113 @@ impl Cursor<'_> {
         out.len() <= limit && stalls < MAX_STALLS
     }
 
-    /// Whether the open key is a name that a sketch, `followed` bytes in, may have written for a class.
-    /// The class's value can start like a far longer one of the name's.
-    fn may_be_meant_for_a_class(&self, followed: usize) -> bool {
-        let depth = self.state.depth;
-        let is_name = |thread: &Thread| match *thread {
-            Thread::Names { left, .. } => self.program.literals().can_close(left, depth),
-            _ => false,
+    /// Takes the bytes of a sketch until one is refused, and counts them.
+    fn follow(&mut self, phrases: &mut Phrases, sketch: &[u8], was_refused: bool) -> usize {
+        let is_refused = |(at, &byte): (usize, &u8)| {
+            match self.state.lex {
+                Lex::Key if at == 0 || self.state.depth == 0 => {
+                    self.hold_key(phrases, sketch.len() - at)
+                }
+                Lex::Value if was_refused => self.hold_value(phrases, sketch.len() - at),
+                _ => {}
+            }
+            !self.try_step(byte)
         };
-        let is_sketched = |shape| {
-            let (rule, mut key) = (self.program.text(shape), Vec::new());
-            finish_text(
-                rule,
-                StateId::START,
-                0,
-                Partial::None,
-                Spelling::Shortest,
-                &mut key,
-                followed,
-            );
-            key == self.text()
-        };
-        self.state.lex == Lex::Key
-            && self.threads().iter().any(is_name)
-            && self.classes().any(|shape| depth as usize >= followed || is_sketched(shape))
-    }
-
-    /// The classes that the open key may be of.
-    fn classes(&self) -> impl Iterator<Item = ShapeId> {
-        self.threads().iter().filter_map(|thread| match *thread {
-            Thread::Text { shape, owner: Some(_), .. } => Some(shape),
-            _ => None,
-        })
+        sketch.iter().enumerate().position(is_refused).unwrap_or(sketch.len())
     }
 
     /// Takes a byte if the document can be finished after it, and otherwise stays.
-    fn try_step(&mut self, byte: u8, must_serve: bool) -> bool {
+    fn try_step(&mut self, byte: u8) -> bool {
         let here = self.save();
         let is_allowed = self.step(byte) && self.is_live();
         if !is_allowed {
             self.restore(&here);
-        } else if must_serve && self.nesting() > 0 {
-            let here = self.save();
-            match self.state.lex {
-                Lex::Value => self.keep_to_the_least_owed(),
-                Lex::Key if self.state.depth == 0 => self.keep_to_the_class_owed(),
-                _ => return true,
-            }
-            if !self.is_live() {
-                self.restore(&here);
-            }
         }
         is_allowed
     }
 
-    /// Before a value: keeps it to a kind after which the fewest items or members are owed.
-    fn keep_to_the_least_owed(&mut self) {
-        let mut frame = *self.frame();
-        let owed = |&index: &usize| {
-            let candidate = &self.store.candidates[index];
-            let times: SmallVec<[u32; 4]> = match self.program.rule(candidate.shape) {
-                Rule::Array(array) => {
-                    let runs =
-                        array.plan(self.program.nodes(), frame.count, candidate.progress.tally);
-                    runs.iter().flatten().map(|&(_, times)| times).collect()
-                }
-                _ => self.members_owed(candidate).iter().map(|&(.., times)| times).collect(),
-            };
-            let cost = self.program.nodes()[candidate.value].cost;
-            (times.into_iter().map(u64::from).sum::<u64>(), cost)
-        };
-        if frame.candidates.len() > 1
-            && let Some(best) = frame.candidates.range().min_by_key(owed)
-        {
-            frame.candidates = Span::new(best, best + 1);
-            self.push_frame(frame);
+    /// Holds the next value to the first candidate that can be finished in `left` bytes.
+    fn hold_value(&mut self, phrases: &mut Phrases, left: usize) {
+        let frame = *self.frame();
+        if frame.candidates.len() > 1 {
+            self.hold(phrases, left, frame.candidates.range(), |this, index| {
+                this.push_frame(Frame { candidates: Span::new(index, index + 1), ..frame })
+            });
         }
     }
 
-    /// After the opening quote of a key: keeps it to the class of the next member that is owed, if
-    /// that is unnamed. Other classes would keep alive a key that leads to nothing new in that one.
-    fn keep_to_the_class_owed(&mut self) {
-        let plans = self
-            .frame()
-            .candidates
-            .range()
-            .map(|index| (index as u32, self.members_owed(&self.store.candidates[index])));
-        let Some((owner, plan)) = plans.min_by_key(|(_, plan)| plan.len()) else { return };
-        let Some(&(slot, ..)) = plan.first() else { return };
-        let kept = self.threads().iter().filter_map(|&thread| match thread {
-            Thread::Names { candidate, left, .. } if candidate == owner => {
-                Some(Thread::Names { candidate, left, is_live: false })
-            }
-            Thread::Text { owner: Some(class), .. } if class == (owner, slot as u32) => {
-                Some(thread)
-            }
+    /// Holds the open key to the first class in which that can be done, if there is one. The key
+    /// then cannot turn out to be a name.
+    fn hold_key(&mut self, phrases: &mut Phrases, left: usize) {
+        let threads = SmallVec::<[Thread; 4]>::from_slice(self.threads());
+        let is_other = |thread: &&Thread| !matches!(thread, Thread::Names { is_live: false, .. });
+        if threads.iter().filter(is_other).count() < 2 {
+            return;
+        }
+        let classes = threads.iter().filter_map(|&thread| match thread {
+            Thread::Text { owner: Some((owner, _)), .. } => Some((owner, thread)),
             _ => None,
         });
-        let kept: SmallVec<[Thread; 2]> = kept.collect();
-        if kept.iter().any(|thread| matches!(thread, Thread::Text { .. })) {
-            self.state.threads = Span::append(&mut self.store.threads, kept);
+        self.hold(phrases, left, classes, |this, (owner, class)| {
+            let names = threads.iter().find_map(|&thread| match thread {
+                Thread::Names { candidate, left, .. } if candidate == owner => {
+                    Some(Thread::Names { candidate, left, is_live: false })
+                }
+                _ => None,
+            });
+            let kept = names.into_iter().chain([class]);
+            this.state.threads = Span::append(&mut this.store.threads, kept);
+        });
+    }
+
+    /// Keeps to the first of `readings` in which the document can be finished, and is sketched in
+    /// at most `left` bytes.
+    fn hold<T>(
+        &mut self,
+        phrases: &mut Phrases,
+        left: usize,
+        readings: impl Iterator<Item = T>,
+        keep_to: impl Fn(&mut Self, T),
+    ) {
+        let (here, mut rest) = (self.save(), Vec::new());
+        for reading in readings {
+            keep_to(self, reading);
+            rest.clear();
+            self.sketch(phrases, &mut rest, left);
+            if rest.len() <= left && self.is_live() {
+                return;
+            }
+            self.restore(&here);
         }
     }
 
-    fn members_owed(&self, candidate: &Candidate) -> Members {
-        let object = self.program.object(candidate.shape);
-        let (words, count) = (self.words(candidate), self.frame().count);
-        object.plan(self.program.nodes(), words, candidate.progress, count).unwrap_or_default()
-    }
-
-    /// Takes an allowed byte in place of the sketch `refused`. The best one leaves all repeats
-    /// behind, and no more to write: above all no further key, which might be refused in turn.
-    fn detour(&mut self, phrases: &mut Phrases, refused: &[u8]) -> u8 {
-        let quotes = |text: &[u8]| text.iter().filter(|&&byte| byte == b'"').count();
+    /// Takes an allowed byte in place of a sketch of `left` bytes. The best one leaves all repeats
+    /// behind, and no more to write.
+    fn detour(&mut self, phrases: &mut Phrases, left: usize) -> u8 {
         let (here, next) = (self.save(), self.next_bytes());
         let others = (b'!'..=u8::MAX).filter(|byte| !DETOURS.contains(byte));
         // A key that changes its class may no longer be the one that was owed.
-        let may_stray = self.state.lex == Lex::Key && self.classes().count() > 1;
+        let is_class = |thread: &&Thread| matches!(thread, Thread::Text { owner: Some(_), .. });
+        let may_stray =
+            self.state.lex == Lex::Key && self.threads().iter().filter(is_class).count() > 1;
         let (mut best, mut rest) = (None, Vec::new());
         for byte in DETOURS.iter().copied().chain(others).filter(|&byte| next.contains(byte)) {
-            if self.try_step(byte, false) {
+            if self.try_step(byte) {
                 rest.clear();
                 if may_stray {
-                    self.sketch(phrases, &mut rest, 2 * refused.len() + 64);
+                    self.sketch(phrases, &mut rest, 2 * left);
                 }
                 let is_old = self.is_at_risk() || self.state.known != Known::NONE;
-                let more_quotes =
-                    if may_stray { quotes(&rest).saturating_sub(quotes(refused)) } else { 0 };
-                let rank = (more_quotes, rest.len().saturating_sub(refused.len()), is_old);
+                let rank = (rest.len().saturating_sub(left), is_old);
                 best = best.filter(|&(least, _)| least <= rank).or(Some((rank, byte)));
             }
             self.restore(&here);
-            if best.is_some_and(|(rank, _)| rank == (0, 0, false)) {
+            if best.is_some_and(|(rank, _)| rank == (0, false)) {
                 break;
             }
         }
         let byte = best.map_or(b' ', |(_, byte)| byte);
-        assert!(self.try_step(byte, true), "a live position has a way on");
+        assert!(self.try_step(byte), "a live position has a way on");
         byte
     }
 }

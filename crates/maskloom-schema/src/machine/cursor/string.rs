@@ -280,12 +280,13 @@ impl Cursor<'_> {
         frame.expects = 0;
         for index in threads.range() {
             match self.store.threads[index] {
-                Thread::Names { candidate, left, .. } => {
+                Thread::Names { candidate, left, is_live } => {
                     let name = program.literals().narrow(left, state.depth, b"\"");
                     if !name.is_empty() {
                         placed = Some(candidate);
-                        if let Some(slot) =
-                            self.allowed_name(&self.store.candidates[candidate as usize], name)
+                        if is_live
+                            && let Some(slot) =
+                                self.allowed_name(&self.store.candidates[candidate as usize], name)
                         {
                             frame.expects |= self.take_key(candidate, slot);
                         }

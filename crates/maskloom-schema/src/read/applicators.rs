@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::dialect::{Keyword, Keywords};
+use super::resolve::Miss;
 use super::{Context, Read, Reader, value};
 use crate::algebra::{Expr, ExprId, Exprs, Member, Need, ObjectShape, Shape};
 use crate::error::{ErrorKind, NoteKind};
@@ -161,19 +162,18 @@ impl<'a> Reader<'a> {
         let address = value::text(context, value)?;
         let refuse =
             |kind, cause| context.refuse(value, kind, format!("{} {cause}", value::excerpt(value)));
-        let Some((mut resource, mut target)) = self.resolver.resolve(context.resource, address)
-        else {
-            return Err(match address.starts_with('#') {
-                true => refuse(
-                    ErrorKind::Invalid,
-                    "names nothing in this schema; check the path, and any `$id` around it",
-                ),
-                false => refuse(
-                    ErrorKind::Unsupported,
-                    "is not fetched; copy it into `$defs`, or pass it in as a further document",
-                ),
-            });
-        };
+        let target = self.resolver.resolve(context.resource, address);
+        let (mut resource, mut target) = target.map_err(|miss| match miss {
+            Miss::Twice => refuse(ErrorKind::Invalid, "names a key that is given twice; keep one"),
+            Miss::Nothing if address.starts_with('#') => refuse(
+                ErrorKind::Invalid,
+                "names nothing in this schema; check the path, and any `$id` around it",
+            ),
+            Miss::Nothing => refuse(
+                ErrorKind::Unsupported,
+                "is not fetched; copy it into `$defs`, or pass it in as a further document",
+            ),
+        })?;
         let fragment = || address.split_once('#').map(|(_, fragment)| fragment);
         let anchor = match keyword {
             Keyword::DynamicRef => target

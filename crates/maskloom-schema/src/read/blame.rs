@@ -97,7 +97,7 @@ impl Reader<'_> {
                 .get("$ref")
                 .and_then(Json::as_str)
                 .filter(|address| address.starts_with('#'));
-            let target = target.and_then(|address| self.resolver.resolve(resource, address));
+            let target = target.and_then(|address| self.resolver.resolve(resource, address).ok());
             let required: HashSet<_> = schema
                 .get("required")
                 .into_iter()

@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use referencing::{Uri, meta, uri};
 
 use super::dialect::{self, Dialect};
@@ -32,6 +32,14 @@ impl Resource<'_> {
 
 /// A schema, and the resource that it lies in.
 pub(super) type Target<'a> = (Resource<'a>, Json<'a>);
+
+/// Why a reference has no target.
+#[derive(Clone, Copy)]
+pub(super) enum Miss {
+    Nothing,
+    /// An object on the way has the key twice.
+    Twice,
+}
 
 /// Objects with more members than this are searched through a table.
 const FEW_MEMBERS: usize = 24;
@@ -80,7 +88,7 @@ pub(super) struct Resolver<'a> {
     dynamic: HashMap<Place, Vec<(&'a str, Target<'a>)>>,
     /// For each document, whether it may hold a dynamic anchor.
     may_be_dynamic: HashMap<usize, bool>,
-    tables: HashMap<Place, HashMap<&'a str, Json<'a>>>,
+    tables: HashMap<Place, HashMap<&'a str, Result<Json<'a>, Miss>>>,
 }
 
 impl<'a> Resolver<'a> {
@@ -151,15 +159,20 @@ impl<'a> Resolver<'a> {
     }
 
     /// What `reference` names, seen from inside `from`.
-    pub(super) fn resolve(&mut self, from: Resource<'a>, reference: &str) -> Option<Target<'a>> {
+    pub(super) fn resolve(
+        &mut self,
+        from: Resource<'a>,
+        reference: &str,
+    ) -> Result<Target<'a>, Miss> {
         let (address, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-        let resource = if address.is_empty() { from } else { self.resource(from, address)? };
-        let fragment = percent_encoding::percent_decode_str(fragment).decode_utf8().ok()?;
+        let resource = if address.is_empty() { Some(from) } else { self.resource(from, address) };
+        let fragment = percent_encoding::percent_decode_str(fragment).decode_utf8().ok();
+        let (resource, fragment) = resource.zip(fragment).ok_or(Miss::Nothing)?;
         if fragment.is_empty() || fragment.starts_with('/') {
             return self.descend(resource, &fragment);
         }
         self.index();
-        self.anchors.get(&(resource.place(), fragment.into_owned())).copied()
+        self.anchors.get(&(resource.place(), fragment.into_owned())).copied().ok_or(Miss::Nothing)
     }
 
     fn resource(&mut self, from: Resource<'a>, address: &str) -> Option<Resource<'a>> {
@@ -177,25 +190,38 @@ impl<'a> Resolver<'a> {
         self.by_uri.get(uri.as_str()).copied()
     }
 
-    fn descend(&mut self, mut resource: Resource<'a>, pointer: &str) -> Option<Target<'a>> {
+    fn descend(&mut self, mut resource: Resource<'a>, pointer: &str) -> Result<Target<'a>, Miss> {
         let mut value = resource.root;
         for step in pointer.split('/').skip(1) {
             value = match value.kind() {
-                Type::Array => value.items().nth(referencing::parse_index(step)?)?,
+                Type::Array => referencing::parse_index(step)
+                    .and_then(|index| value.items().nth(index))
+                    .ok_or(Miss::Nothing)?,
                 _ => self.member(resource.source, value, &referencing::unescape_segment(step))?,
             };
             let id = self.member(resource.source, value, resource.dialect.id_keyword());
-            resource = self.enter(resource, value, id);
+            resource = self.enter(resource, value, id.ok());
         }
-        Some((resource, value))
+        Ok((resource, value))
     }
 
-    fn member(&mut self, source: usize, object: Json<'a>, key: &str) -> Option<Json<'a>> {
+    fn member(&mut self, source: usize, object: Json<'a>, key: &str) -> Result<Json<'a>, Miss> {
         if object.count() <= FEW_MEMBERS {
-            return object.get(key);
+            let mut found = object.members().filter(|(name, _)| *name == key);
+            let (_, value) = found.next().ok_or(Miss::Nothing)?;
+            return found.next().map_or(Ok(value), |_| Err(Miss::Twice));
         }
-        let table = self.tables.entry((source, object.index()));
-        table.or_insert_with(|| object.members().collect()).get(key).copied()
+        let table = self.tables.entry((source, object.index())).or_insert_with(|| {
+            let mut table = HashMap::with_capacity(object.count());
+            for (name, value) in object.members() {
+                table
+                    .entry(name)
+                    .and_modify(|found| *found = Err(Miss::Twice))
+                    .or_insert(Ok(value));
+            }
+            table
+        });
+        table.get(key).copied().unwrap_or(Err(Miss::Nothing))
     }
 
     /// The dynamic anchors that entering `resource` brings into scope.

@@ -148,3 +148,14 @@ fn check_lists_what_is_not_enforced_as_written() {
         ]
     );
 }
+
+#[test]
+fn a_reference_to_a_key_that_is_given_twice_is_refused() {
+    for others in [1, 40] {
+        let others = list(others, |n| format!(r#""d{n}": true"#));
+        let definitions = format!(r#""$defs": {{"a": true, {others}, "a": {{"type": "null"}}}}"#);
+        let error = refusal(&format!(r##"{{"$ref": "#/$defs/a", {definitions}}}"##));
+        assert!(error.to_string().contains("given twice"), "{error}");
+        assert!(takes(&compile(&format!(r##"{{"$ref": "#/$defs/d0", {definitions}}}"##)), "1"));
+    }
+}

@@ -139,10 +139,10 @@ impl Prices {
         &self.keys[self.first_keys[shape.index()]..]
     }
 
-    /// Whether one token can hold `rest`, the end of a literal.
+    /// Whether one token can hold `rest`, the end of a literal with its closing quote.
     #[inline]
     pub(crate) fn can_close(&self, rest: &[u8]) -> bool {
-        self.reach.can_close(rest)
+        rest[..rest.len() - 1].iter().all(|&byte| self.reach.quoted.contains(byte))
     }
 
     fn weigh_keys(&mut self, program: &Program, weigher: &mut Weigher) {

@@ -43,14 +43,6 @@ pub struct Reach {
     pub begins_pairs: bool,
 }
 
-impl Reach {
-    /// Whether one token can hold `rest`, which ends with a closing quote.
-    #[inline]
-    pub(super) fn can_close(&self, rest: &[u8]) -> bool {
-        rest[..rest.len() - 1].iter().all(|&byte| self.quoted.contains(byte))
-    }
-}
-
 /// The tokens that a text takes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Weight {

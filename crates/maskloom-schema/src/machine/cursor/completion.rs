@@ -178,8 +178,7 @@ impl<'a> Cursor<'a> {
     /// The allowed name among `slots` that adds least to what is owed anyway.
     fn cheapest_name(&self, candidate: &Candidate, slots: std::ops::Range<usize>) -> Option<usize> {
         let object = self.program.object(candidate.shape);
-        let allowed = |from| self.next_named(candidate, from..slots.end);
-        std::iter::successors(allowed(slots.start), |slot| allowed(slot + 1))
+        self.allowed_names(candidate, slots)
             .min_by_key(|&slot| object.added_cost(self.program.nodes(), slot))
     }
 

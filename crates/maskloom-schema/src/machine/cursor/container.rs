@@ -70,6 +70,16 @@ impl Cursor<'_> {
         )
     }
 
+    /// All such slots, in order.
+    pub(super) fn allowed_names(
+        &self,
+        candidate: &Candidate,
+        slots: std::ops::Range<usize>,
+    ) -> impl Iterator<Item = usize> {
+        let allowed = move |from| self.next_named(candidate, from..slots.end);
+        std::iter::successors(allowed(slots.start), move |slot| allowed(slot + 1))
+    }
+
     /// The slots of the classes whose keys may come next for this candidate.
     #[inline]
     pub(super) fn open_classes(&self, candidate: &Candidate) -> impl Iterator<Item = usize> {

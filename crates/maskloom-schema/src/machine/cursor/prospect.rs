@@ -156,9 +156,9 @@ impl Cursor<'_> {
         depth: u32,
     ) {
         let first = self.program.object(candidate.shape).names.start as usize;
-        let allowed = |from| self.next_named(candidate, from..left.end as usize - first);
-        let start = allowed(left.start as usize - first);
-        for slot in std::iter::successors(start, |slot| allowed(slot + 1)) {
+        for slot in
+            self.allowed_names(candidate, left.start as usize - first..left.end as usize - first)
+        {
             let key = &prices.keys(candidate.shape)[slot];
             match prices.can_close(&self.program.literals().get(first + slot)[depth as usize..]) {
                 true => prospect.add_passed(key.passed),

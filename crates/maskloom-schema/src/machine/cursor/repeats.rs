@@ -193,8 +193,7 @@ impl Cursor<'_> {
         let required = self.frame().candidates.range().map(|index| {
             let candidate = &self.store.candidates[index];
             let object = self.program.object(candidate.shape);
-            let allowed = |from: usize| self.next_named(candidate, from..object.names.len());
-            let mut slots = std::iter::successors(allowed(0), |slot| allowed(slot + 1));
+            let mut slots = self.allowed_names(candidate, 0..object.names.len());
             let name = object.names.start as usize
                 + slots.find(|&slot| object.slots[slot].need.is_owed())?;
             Some(Thread::Names {

@@ -22,15 +22,20 @@ const QUARRY: &str = concat!(
     r#""2024-02-29T23:59:60Z","1.2.3.4","::1","a@b.co","P1D""#,
 );
 
+/// Punctuation that real vocabularies hold in one token.
+const JOINTS: &str = r#"]] ]} }] }} ], }, ]," }," "] "} ", "," {" [[[ ":{" ":["#;
+
 /// `text` up to the first key that it opens, or into that if it starts with a `b`, and short of any
-/// pair of surrogates.
+/// pair of surrogates. After a quote, it splits no character except by a backslash.
 fn tamed(text: &[u8]) -> &[u8] {
     let opens_key = |at: usize| {
         text[at] == b'"' && matches!(text[..at].trim_ascii_end().last(), Some(b',' | b'{'))
     };
     let end = (0..text.len()).find_map(|at| match text[at..] {
         [b'"', b'b', ..] if opens_key(at) => Some(at + 2),
+        [b'\\', b'u', ..] if text[..at].contains(&b'"') => Some(at + 1),
         [b'\\', b'u', b'd', ..] => Some(at + 3),
+        [0x80..=0xff, ..] if text[..at].contains(&b'"') => Some(at),
         _ => opens_key(at).then_some(at + 1),
     });
     &text[..end.unwrap_or(text.len())]
@@ -58,7 +63,8 @@ impl Model {
     /// On every single byte and a few hundred awkward tokens, in a random order.
     ///
     /// Odd seeds get a cache so small that it is evicting all the time. Every other pair of seeds
-    /// keeps its tokens as short of the next key as real ones are, which a budget's bounds make use of.
+    /// keeps its tokens as short of the next key as real ones are, and three pairs in four get real
+    /// ones' punctuation. A budget's bounds make use of both.
     pub fn synthetic(seed: u64) -> Model {
         let mut rng = Rng::with_seed(seed);
         let mut tokens: Vec<_> = (0..=u8::MAX).map(|byte| Token::Text(vec![byte])).collect();
@@ -67,6 +73,9 @@ impl Model {
             let start = rng.usize(..=QUARRY.len() - length);
             let text = &QUARRY.as_bytes()[start..start + length];
             tokens.push(Token::Text(if seed % 4 < 2 { text } else { tamed(text) }.to_vec()));
+        }
+        if seed % 8 >= 2 {
+            tokens.extend(JOINTS.split(' ').map(|text| Token::Text(text.into())));
         }
         tokens.extend([Token::Special("true".to_owned()), Token::Unused]);
         rng.shuffle(&mut tokens);

@@ -1,9 +1,11 @@
 //! Tokens that do the same to JSON's syntax. Where two of them are allowed and stay inside the
 //! value, they reach the same completion.
 //!
-//! They may differ in their white space, and in what they add to a free string that they close.
+//! They may differ in their white space, and in what they put into the first string that they close.
 
-use foldhash::HashMap;
+use std::collections::BTreeMap;
+
+use maskloom_schema::Span;
 use maskloom_schema::machine::{Events, Gap};
 
 use crate::index::content::Scan;
@@ -14,20 +16,22 @@ use crate::vocabulary::Vocabulary;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
     Outside,
-    /// Between two characters of a string on whose content no completion depends.
+    /// Between two characters of a string.
     Inside,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Family {
-    /// The `]` and `}` that its tokens hold outside strings, and whether they hold a comma there.
+    /// The `]` and `}` that its tokens hold outside strings.
     pub(super) closes: u32,
-    pub(super) has_comma: bool,
+    /// Whether they close a string, and whether a comma comes after that.
+    pub(super) closes_text: bool,
+    pub(super) goes_on: bool,
     pub(super) end: End,
 }
 
 /// What else the tokens of a family differ in. They may then reach different completions.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum End {
     #[default]
     Same,
@@ -39,7 +43,6 @@ pub(super) enum End {
 
 impl End {
     /// Where that part of a token starts.
-    #[inline]
     pub(super) fn start(self, bytes: &[u8]) -> usize {
         let is_before = |byte: &u8| match self {
             Self::Same => true,
@@ -50,44 +53,46 @@ impl End {
     }
 }
 
+/// A token of a family. It has the bytes that tell it apart, so that few tokens need looking up.
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    pub(super) token: u32,
+    /// The first byte that it puts into the first string that it closes, if only the quote.
+    pub(super) first: u8,
+    /// The first byte of an [`End::Content`].
+    pub(super) last: u8,
+}
+
 pub(super) struct Kin {
-    /// By token and origin: its family's index, or zero if it has none.
-    indices: Vec<[u16; 2]>,
-    families: Vec<Family>,
+    /// By origin.
+    families: [Vec<(Family, Span)>; 2],
+    members: Vec<Member>,
 }
 
 impl Kin {
     pub(super) fn new(vocabulary: &Vocabulary) -> Self {
-        let (mut indices, mut families) = (vec![[0; 2]; vocabulary.len()], vec![Family::default()]);
-        let mut by_stem = HashMap::default();
-        for (token, bytes) in texts(vocabulary) {
-            let close = bytes.contains(&b'"').then(|| Scan::of(bytes)?.close).flatten();
-            let outside = bytes.first().filter(|&&byte| is_syntax(byte)).map(|_| bytes);
-            indices[token as usize] = [outside, close.map(|at| &bytes[at + 1..])].map(|rest| {
-                let Some((stem, family)) = rest.and_then(stem) else { return 0 };
-                let index = by_stem.entry((stem, family)).or_insert_with(|| {
-                    families.push(family);
-                    families.len() - 1
-                });
-                u16::try_from(*index).unwrap_or(0)
-            });
-        }
-        Self { indices, families }
+        let mut members = Vec::new();
+        let families = [Origin::Outside, Origin::Inside].map(|origin| {
+            let mut by_stem = BTreeMap::<_, Vec<_>>::new();
+            for (token, bytes) in texts(vocabulary) {
+                if let Some((stem, family, member)) = place(token, bytes, origin) {
+                    by_stem.entry((stem, family)).or_default().push(member);
+                }
+            }
+            let several = by_stem.into_iter().filter(|(_, all)| all.len() > 1);
+            several.map(|((_, family), all)| (family, Span::append(&mut members, all))).collect()
+        });
+        Self { families, members }
     }
 
-    /// One more than the highest index of a family.
-    pub(super) fn len(&self) -> usize {
-        self.families.len()
-    }
-
-    #[inline]
-    pub(super) fn of(&self, token: u32, origin: Origin) -> Option<(usize, Family)> {
-        let index = usize::from(self.indices[token as usize][origin as usize]);
-        (index > 0).then(|| (index, self.families[index]))
+    pub(super) fn families(&self, origin: Origin) -> impl Iterator<Item = (Family, &[Member])> {
+        let families = self.families[origin as usize].iter();
+        families.map(|&(family, members)| (family, &self.members[members.range()]))
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        size_of_val(&self.indices[..]) + size_of_val(&self.families[..])
+        let families = self.families.iter().map(|families| size_of_val(&families[..]));
+        families.sum::<usize>() + size_of_val(&self.members[..])
     }
 }
 
@@ -95,13 +100,18 @@ fn is_syntax(byte: u8) -> bool {
     Events::of(byte) != Events::default()
 }
 
-/// What the tokens of a family share, given the bytes of one from outside a string. None if they
-/// cannot be JSON.
-fn stem(mut bytes: &[u8]) -> Option<(Vec<u8>, Family)> {
+/// What a token shares with its family, and what it does not. None if it cannot be JSON, or stays
+/// inside the string that it starts in.
+fn place(token: u32, mut bytes: &[u8], origin: Origin) -> Option<(Vec<u8>, Family, Member)> {
+    let (mut stem, mut family) = (Vec::new(), Family::default());
+    let mut member = Member { token, first: *bytes.first()?, last: 0 };
+    if origin == Origin::Inside {
+        bytes = &bytes[bytes.contains(&b'"').then(|| Scan::of(bytes)?.close)?? + 1..];
+        family.closes_text = true;
+    }
     if !bytes.iter().take_while(|&&byte| byte != b'"').all(|&byte| is_syntax(byte)) {
         return None;
     }
-    let (mut stem, mut family) = (Vec::new(), Family::default());
     while let [byte, ref rest @ ..] = *bytes {
         bytes = rest;
         match byte {
@@ -111,8 +121,14 @@ fn stem(mut bytes: &[u8]) -> Option<(Vec<u8>, Family)> {
                 let text;
                 (text, bytes) = rest.split_at(close.map_or(rest.len(), |at| at + 1));
                 stem.push(byte);
-                match close {
-                    None if is_plain && !text.is_empty() => family.end = End::Content,
+                match (close, text) {
+                    (Some(_), &[first, ..]) if !family.closes_text => {
+                        (family.closes_text, member.first) = (true, first);
+                        stem.push(byte);
+                    }
+                    (None, &[last, ..]) if is_plain => {
+                        (family.end, member.last) = (End::Content, last)
+                    }
                     _ => stem.extend(text),
                 }
             }
@@ -122,12 +138,13 @@ fn stem(mut bytes: &[u8]) -> Option<(Vec<u8>, Family)> {
                 let counts = stem.last().is_none_or(|last| !b"\"[]{}".contains(last));
                 stem.extend((rest.is_empty() && counts).then_some(b' '));
             }
+            _ if !is_syntax(byte) => return None,
             _ => {
                 family.closes += u32::from(matches!(byte, b']' | b'}'));
-                family.has_comma |= byte == b',';
+                family.goes_on |= byte == b',' && family.closes_text;
                 stem.push(byte);
             }
         }
     }
-    Some((stem, family))
+    Some((stem, family, member))
 }

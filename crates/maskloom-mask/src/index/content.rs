@@ -13,6 +13,8 @@ pub(crate) struct Scan {
     pub(crate) is_shortest: bool,
     /// The index of the closing quote.
     pub(crate) close: Option<usize>,
+    /// The character that they end in.
+    pub(crate) partial: Partial,
 }
 
 impl Scan {
@@ -22,10 +24,10 @@ impl Scan {
     }
 
     fn spelled(bytes: &[u8], spelling: Spelling) -> Option<Self> {
-        let (mut scan, mut partial) =
-            (Self { chars: 0, is_shortest: true, close: None }, Partial::None);
+        let mut scan = Self { chars: 0, is_shortest: true, close: None, partial: Partial::None };
         for (at, &byte) in bytes.iter().enumerate() {
-            let next = match partial.push(byte, spelling) {
+            let partial = scan.partial;
+            scan.partial = match partial.push(byte, spelling) {
                 Decoded::Invalid => return None,
                 Decoded::Quote => return Some(Self { close: Some(at), ..scan }),
                 Decoded::Char(_) => Partial::None,
@@ -34,7 +36,6 @@ impl Scan {
             scan.is_shortest &= partial == Partial::None
                 || partial.push(byte, Spelling::Shortest) != Decoded::Invalid;
             scan.chars = scan.chars.saturating_add((partial == Partial::None).into());
-            partial = next;
         }
         Some(scan)
     }
@@ -71,7 +72,7 @@ impl Content {
         };
         for (token, bytes) in super::texts(vocabulary) {
             let chars = match Scan::spelled(bytes, spelling) {
-                Some(Scan { chars, is_shortest: true, close: None }) => chars,
+                Some(Scan { chars, is_shortest: true, close: None, .. }) => chars,
                 Some(Scan { chars, close: None, .. }) => {
                     content.longest_escaped = content.longest_escaped.max(chars.into());
                     continue;

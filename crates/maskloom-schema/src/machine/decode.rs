@@ -181,7 +181,7 @@ impl Partial {
     }
 
     /// Writes the bytes that finish the character in free text.
-    pub(crate) fn finish_freely(mut self, out: &mut Vec<u8>) {
+    pub fn finish_freely(mut self, out: &mut Vec<u8>) {
         while self != Self::None {
             for byte in *b"\\u0dc\x80\xa0" {
                 self = match self.push(byte, Spelling::Any) {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::cursor::{Cursor, Prospect};
 use super::store::FrameId;
 use super::{Horizon, Machine};
-use crate::program::{Cost, Debt, Highest, Memory, Prices, add};
+use crate::program::{Cost, Debt, Highest, Memory, Prices, add, crowding};
 
 /// The bounds in the open containers of one sequence, by depth, so that each is worked out once.
 #[derive(Debug, Default)]
@@ -15,6 +15,8 @@ pub struct Ledger(Vec<(FrameId, Level)>);
 #[derive(Clone, Copy, Debug, Default)]
 struct Level {
     owed: Cost,
+    /// Whether a closing bracket or quote that comes before all that shares its first token.
+    joins: bool,
     /// What is added to each bound if something that is open or owed may repeat.
     detour: Bound,
     may_repeat: bool,
@@ -48,12 +50,13 @@ impl Bound {
 
 impl Level {
     /// The level of a container inside this one.
-    fn with(&self, debt: Debt) -> Self {
-        let owed = add(self.owed, debt.owed);
+    fn with(&self, debt: Debt, joins: bool) -> Self {
+        let owed = add(self.owed, debt.owed) - Cost::from(self.joins);
         let own = debt.begun.map(|begun| Bound(add(add(owed, debt.detour), begun), debt.memory));
         let outer = debt.can_close.map(|can| if can { self.begun[0] } else { Bound::default() });
         Self {
             owed,
+            joins: joins && !(self.joins && debt.owed == 1),
             detour: Bound(add(self.detour.0, debt.detour), self.detour.1.max(debt.memory)),
             may_repeat: self.may_repeat || debt.may_repeat,
             aimed: Bound(add(owed, debt.aimed), debt.memory),
@@ -69,6 +72,7 @@ impl Level {
         let stray = if aimed.1 == Memory::Nothing { Bound::default() } else { aimed };
         Self {
             owed: self.owed.max(other.owed),
+            joins: self.joins && other.joins,
             detour: self.detour.max(other.detour),
             may_repeat: self.may_repeat || other.may_repeat,
             aimed,
@@ -94,6 +98,9 @@ impl Ledger {
         prices: &Prices,
         cursor: &Cursor,
     ) -> bool {
+        let Some(left) = left.checked_sub(crowding(cursor.store.used.forks())) else {
+            return false;
+        };
         // Far from the budget, the dearest container may stand for all that are open.
         let Highest { owed, added, memory, .. } = prices.highest;
         let rough = Bound(add(owed.saturating_mul(cursor.nesting().into()), added), memory);
@@ -120,13 +127,13 @@ impl Ledger {
         let adding = |added| Bound(add(level.owed, added), Memory::Nothing);
         let Prospect { added, passed, may_be_unnamed } = match horizon {
             Horizon::NoToken if cursor.is_before_key() => return fits(level.chosen),
-            Horizon::NoToken => cursor.outset(prices),
-            Horizon::NewText => return fits(adding(cursor.new_text_cost(prices))),
+            Horizon::NoToken => cursor.outset(prices, level.joins),
+            Horizon::NewText => return fits(adding(cursor.new_text_cost(prices, level.joins))),
             // This holds for the whole of a value, and mostly settles it.
             _ if fits(level.begun[1].max(level.aimed).max(adding(cursor.value_cost(prices)))) => {
                 return true;
             }
-            _ => cursor.prospect(prices),
+            _ => cursor.prospect(prices, level.joins),
         };
         let memory = if may_be_unnamed { level.aimed.1 } else { Memory::Nothing };
         let passed = passed.filter(|_| horizon == Horizon::AnyToken);
@@ -160,7 +167,7 @@ impl Ledger {
         for frame in changed.into_iter().rev() {
             let outer = self.0.last().map(|&(_, level)| level).unwrap_or_default();
             let debts = cursor.standings(frame).map(|at| prices.debt(cursor.program, at));
-            let level = debts.map(|debt| outer.with(debt)).reduce(Level::max);
+            let level = debts.map(|debt| outer.with(debt, prices.joins)).reduce(Level::max);
             self.0.push((frame, level.expect("a live frame has a candidate")));
         }
     }

@@ -19,7 +19,7 @@ use crate::program::{Program, TextRule};
 pub use crate::program::{Reach, Scale, Weight};
 pub use bytes::ByteSet;
 use cursor::State;
-pub use cursor::{Completion, Cursor, Events, Phrases, Reading, Saved, Spot};
+pub use cursor::{Bearing, Completion, Cursor, Events, Phrases, Reading, Saved, Spot};
 pub(crate) use cursor::{word, write_cheapest};
 pub use decode::{Decoded, Partial, Spelling};
 pub use gap::Gap;

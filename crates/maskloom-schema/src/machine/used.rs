@@ -60,6 +60,12 @@ impl Used {
         self.nodes.len()
     }
 
+    /// The children that are not their parent's first.
+    #[inline]
+    pub(super) fn forks(&self) -> usize {
+        self.hashed
+    }
+
     #[inline]
     fn node(&self, known: Known) -> Option<&Node> {
         self.nodes.get((known.0 as usize).wrapping_sub(1))

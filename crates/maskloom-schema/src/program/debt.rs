@@ -74,10 +74,11 @@ impl Prices {
     }
 
     fn array_debt(&self, program: &Program, array: &ArrayRule, count: u32) -> Debt {
-        let (mut each, mut entered, mut kinds) = (0, 0, 0);
+        let (mut each, mut entered, mut anywhere, mut kinds) = (0, 0, 0, 0);
         for choice in array.positions.iter().flat_map(|choices| program.nodes.usable(choices)) {
             each = each.max(self.item(array, choice.node));
             entered = entered.max(self.entered(choice.node));
+            anywhere = anywhere.max(self.anywhere(choice.node));
             kinds |= program.nodes[choice.node].kinds;
         }
         let missing = array.length.min.saturating_sub(count);
@@ -101,7 +102,7 @@ impl Prices {
             begun: [begun; 2],
             can_close: [true; 2],
             aimed: begun,
-            detour: if array.is_unique { add(entered, TEXT_SLACK) } else { 0 },
+            detour: if array.is_unique { add(anywhere, TEXT_SLACK) } else { 0 },
             memory,
             may_repeat: array.owes_unique_items(),
         }
@@ -157,7 +158,7 @@ impl Prices {
     /// An item that is owed, with its comma.
     pub(super) fn item(&self, array: &ArrayRule, node: ExprId) -> Cost {
         let value = match array.owes_unique_items() {
-            true => add(self.entered(node).saturating_mul(2), TEXT_SLACK),
+            true => add(self.anywhere(node).saturating_mul(2), TEXT_SLACK),
             false => self.fresh(node),
         };
         add(value, self.separator)

@@ -29,7 +29,7 @@ pub(crate) use debt::{Debt, Memory, Standing};
 pub use literals::Literals;
 pub(crate) use literals::spell;
 pub(crate) use object::{ObjectRule, Progress};
-pub(crate) use reserve::{HALF_PAIR, Highest, Prices};
+pub(crate) use reserve::{HALF_PAIR, Highest, Prices, crowding};
 pub use text::TextRule;
 pub(crate) use variety::PLENTY;
 pub use weigher::{Reach, Scale, Weight};

@@ -7,12 +7,20 @@ use super::debt::{Debt, Memory, Standing, Sum};
 use super::finishes::Finishes;
 use super::weigher::{Reach, Scale, TEXT_SLACK, Weigher, Weight};
 use super::{Cost, NO_VALUE, ObjectRule, Program, Rule, add};
-use crate::algebra::{ExprId, ShapeId};
+use crate::algebra::{ExprId, Kind, ShapeId};
 use crate::language::StateId;
 use crate::options::Whitespace;
 
 /// The bytes that finish a pair of surrogates in free text after `\ud8`.
 pub(crate) const HALF_PAIR: Cost = br"00\udc00".len() as Cost;
+
+/// The further bytes that it may take to find a new text, where the old ones fork so many times.
+#[inline]
+pub(crate) fn crowding(forks: usize) -> Cost {
+    // Two such counts together leave one of the 93 plain characters free.
+    const FEW: usize = 40;
+    if forks < FEW { 0 } else { 3 + (forks / FEW / 3) as Cost }
+}
 
 /// The bounds for the nodes and keys of one program.
 #[derive(Debug)]
@@ -21,6 +29,8 @@ pub(crate) struct Prices {
     /// By node, for the methods of these names.
     fresh: Vec<Cost>,
     entered: Vec<Cost>,
+    /// By node: the rest of a scalar from its worst place.
+    rests: Vec<Cost>,
     /// By node: the tokens that are saved by spelling its cheapest value together with the
     /// punctuation between two keys.
     savings: Vec<Cost>,
@@ -31,6 +41,8 @@ pub(crate) struct Prices {
     first_keys: Vec<usize>,
     /// A comma or a colon.
     pub(crate) separator: Cost,
+    /// Whether a closing bracket or quote adds no token to the punctuation after it.
+    pub(crate) joins: bool,
     pub(crate) highest: Highest,
 }
 
@@ -51,6 +63,8 @@ pub(crate) struct Highest {
 pub(crate) struct Key {
     /// With the comma before it and the colon after it.
     weight: Weight,
+    /// Its rest after a token that starts inside it.
+    inside: Cost,
     pub(super) is_owed: bool,
     /// Whether one token can hold all of it.
     pub(super) is_passable: bool,
@@ -80,12 +94,14 @@ impl Prices {
         let mut prices = Self {
             reach,
             fresh: unknown.clone(),
+            rests: vec![0; unknown.len()],
             savings: vec![0; unknown.len()],
             entered: unknown,
             finishes: shapes.map(|shape| weigher.finishes(shape)).collect(),
             keys: Vec::new(),
             first_keys: Vec::with_capacity(program.rules.len()),
             separator: 1 + Cost::from(program.whitespace == Whitespace::Spaced),
+            joins: weigher.joins,
             highest: Highest::default(),
         };
         prices.weigh_keys(program, &mut weigher);
@@ -95,10 +111,8 @@ impl Prices {
         nodes.sort_unstable_by_key(|&node| program.nodes[node].cost);
         prices.weigh_values(program, &nodes, &mut weigher);
         prices.price_members(program);
-        for _ in 0..reach.opens {
-            if !prices.open_one_more(program, &nodes) {
-                break;
-            }
+        for opened in (0..reach.opens).rev() {
+            prices.open_one_more(program, &nodes, opened < reach.braces);
             prices.price_members(program);
         }
         Self { highest: prices.find_highest(program, &nodes), ..prices }
@@ -109,9 +123,15 @@ impl Prices {
         self.fresh[node.index()]
     }
 
-    /// The rest of a value of `node` after one token, if none of its containers is open yet.
+    /// The rest of a value of `node` after the token that begins it.
     pub(crate) fn entered(&self, node: ExprId) -> Cost {
         self.entered[node.index()]
+    }
+
+    /// The same after any token, if none of its containers was open before.
+    #[inline]
+    pub(crate) fn anywhere(&self, node: ExprId) -> Cost {
+        self.entered(node).max(self.rests[node.index()])
     }
 
     /// The rest of a scalar of `shape` after one token, if a text is in `state` after `chars`.
@@ -130,6 +150,17 @@ impl Prices {
             }
             (_, &Finishes::Anywhere(bound)) => bound,
             _ => unreachable!("only a text has places"),
+        }
+    }
+
+    /// The same for a token that holds the scalar's start.
+    fn opened(&self, program: &Program, shape: ShapeId) -> Cost {
+        let rest = self.rest(program, shape, StateId::START, 0);
+        match program.rule(shape) {
+            Rule::Text(rule) if rule.pattern.is_none() => {
+                rest.min(Cost::from(rule.length.min) + Cost::from(self.reach.split) + 1)
+            }
+            _ => rest,
         }
     }
 
@@ -168,25 +199,39 @@ impl Prices {
         slot: usize,
         weigher: &mut Weigher,
     ) -> Key {
-        let (text, is_passable, is_led) = match slot.checked_sub(object.names.len()) {
+        // After a comma, a space may be owed as well as the quote.
+        let (whole, rest, inside, is_passable, is_led) = match slot.checked_sub(object.names.len())
+        {
             Some(class) => {
                 let shape = object.classes[class].keys;
                 let text = self.finishes[shape.index()].at(program.text(shape), StateId::START, 0);
-                // A free key that has come is told from it by one more character.
-                let detour = if shape.is_whole() { 1 } else { TEXT_SLACK };
-                (Weight::of_bytes(text + detour), true, true)
+                if shape.is_whole() {
+                    // One more character tells a free key from all others, unless they are a crowd.
+                    let detour = 1 + crowding(object.names.len());
+                    let rest = detour + self.separator.max(self.reach.split.into());
+                    (text + detour, rest, text + detour, true, true)
+                } else {
+                    let text = text + TEXT_SLACK;
+                    (text, self.separator + text, text, true, true)
+                }
             }
             None => {
                 let name = program.literals.get(object.names.start as usize + slot);
                 let text = weigher.weigh(&name[..name.len() - 1]);
-                (text, self.can_close(name), self.reach.leading.contains(name[0]))
+                let rest = text.rest.max(self.separator + text.whole);
+                (
+                    text.whole,
+                    rest,
+                    text.rest,
+                    self.can_close(name),
+                    self.reach.leading.contains(name[0]),
+                )
             }
         };
         let [before, after] = weigher.weights;
-        // After a comma, a space may be owed as well as the quote.
-        let rest = text.rest.max(self.separator + text.whole) + after;
         Key {
-            weight: Weight { whole: before + text.whole + after, rest },
+            weight: Weight { whole: before + whole + after, rest: rest + after },
+            inside: inside + after,
             is_owed: object.slots[slot].need.is_owed(),
             is_passable,
             is_led,
@@ -198,37 +243,51 @@ impl Prices {
 
     /// Works out `fresh`, and `entered` for tokens that open no container.
     fn weigh_values(&mut self, program: &Program, nodes: &[ExprId], weigher: &mut Weigher) {
+        let (openings, before) = (weigher.openings(), weigher.weights[0]);
         for &node in nodes {
-            let rest = |&(_, shape): &(_, ShapeId)| self.rest(program, shape, StateId::START, 0);
-            let rest = program.shapes(node).iter().map(rest).max().unwrap_or(0);
-            let (fresh, saving) = weigher
-                .small_value(node)
-                .unwrap_or_else(|| (self.cheapest_container(program, node).unwrap_or(rest + 1), 0));
+            let (mut rest, mut opened) = (0, 0);
+            for &(_, shape) in program.shapes(node) {
+                rest = rest.max(self.rest(program, shape, StateId::START, 0));
+                opened = opened.max(self.opened(program, shape));
+            }
+            let (fresh, saving) = weigher.small_value(node).unwrap_or_else(|| {
+                self.cheapest_container(program, node, openings, before).unwrap_or((rest + 1, 0))
+            });
             self.fresh[node.index()] = fresh;
-            self.entered[node.index()] = fresh.max(rest);
+            self.entered[node.index()] = fresh.max(opened);
+            self.rests[node.index()] = rest;
             self.savings[node.index()] = saving;
         }
     }
 
     /// The cheapest value of `node`, if that is an array or an object.
-    fn cheapest_container(&self, program: &Program, node: ExprId) -> Option<Cost> {
+    fn cheapest_container(
+        &self,
+        program: &Program,
+        node: ExprId,
+        openings: [(Cost, Cost); 2],
+        before: Cost,
+    ) -> Option<(Cost, Cost)> {
         let shape = program.nodes[node].cheapest;
         let mut sum = Sum::default();
-        match program.rule(shape) {
+        let ((start, saving), comma) = match program.rule(shape) {
             Rule::Array(array) => {
                 for &(item, times) in &array.cheapest {
                     sum.add(self.item(array, item).saturating_mul(times.into()), 0);
                 }
+                (openings[0], self.separator)
             }
             Rule::Object(object) => {
                 for (slot, value, times) in object.cheapest_members(&program.nodes) {
                     let member = add(self.keys(shape)[slot].weight.whole, self.fresh(value));
                     sum.add(member.saturating_mul(times.into()), self.savings[value.index()]);
                 }
+                (openings[1], before)
             }
             _ => return None,
-        }
-        Some(sum.total() + 2)
+        };
+        // The first entry has no comma.
+        Some((add(sum.total(), start + 1).saturating_sub(comma), saving))
     }
 
     /// Prices each key together with its dearest value.
@@ -247,9 +306,11 @@ impl Prices {
             (key.member, key.saving) = (add(key.weight.whole, fresh), saving);
             key.after_text = add(self.separator, fresh);
             // A member that has begun is no longer owed as well.
-            let owed = if key.is_owed { key.member.saturating_sub(saving) } else { 0 };
+            let (owed, saving) = if key.is_owed { (key.member, saving) } else { (0, 0) };
             key.begun = add(key.weight.rest, fresh).saturating_sub(owed);
-            key.passed = add(self.separator, entered).saturating_sub(owed).max(key.begun);
+            let passed = add(self.separator + saving, fresh.max(entered.saturating_sub(1)))
+                .max(add(key.inside, fresh));
+            key.passed = passed.saturating_sub(owed).max(key.begun);
         }
     }
 
@@ -257,7 +318,7 @@ impl Prices {
         let member = self.keys.iter().map(|key| key.member).max().unwrap_or(0);
         let mut highest = Highest { member, ..Highest::default() };
         for &node in nodes {
-            highest.added = highest.added.max(add(self.entered(node), self.separator));
+            highest.added = highest.added.max(add(self.anywhere(node), self.separator));
             for &(_, shape) in program.shapes(node) {
                 let debt = self.debt(program, Standing::new(program, shape));
                 highest.owed = highest.owed.max(add(debt.owed, debt.detour));
@@ -268,17 +329,18 @@ impl Prices {
         highest
     }
 
-    /// Makes `entered` hold for tokens that open one more container. Says whether that changed it.
-    fn open_one_more(&mut self, program: &Program, nodes: &[ExprId]) -> bool {
+    /// Makes `entered` hold for tokens that first open one more container.
+    fn open_one_more(&mut self, program: &Program, nodes: &[ExprId], may_be_object: bool) {
         let mut entered = self.entered.clone();
         for &node in nodes {
-            for &(_, shape) in program.shapes(node) {
+            let shapes = program.shapes(node).iter();
+            for &(_, shape) in shapes.filter(|&&(kind, _)| may_be_object || kind != Kind::Object) {
                 let Debt { owed, detour, begun, .. } =
                     self.debt(program, Standing::new(program, shape));
                 let bound = add(add(owed, detour), begun[0]);
                 entered[node.index()] = entered[node.index()].max(bound);
             }
         }
-        std::mem::replace(&mut self.entered, entered) != self.entered
+        self.entered = entered;
     }
 }

@@ -33,12 +33,16 @@ pub trait Scale {
 pub struct Reach {
     /// The most containers that a token opens.
     pub opens: u32,
+    /// The most that it opens up to and with an object.
+    pub braces: u32,
     /// The bytes that a token holds before a quote.
     pub quoted: ByteSet,
     /// The bytes that a token holds first in a key, after the comma or brace and the quote.
     pub leading: ByteSet,
     /// Whether a token goes on from there to the key's colon.
     pub passes_keys: bool,
+    /// The most bytes that a token leaves missing of a character, after a quote.
+    pub split: u32,
     /// Whether a token holds `\ud8` or the like, and so may begin a pair of surrogates.
     pub begins_pairs: bool,
 }
@@ -66,6 +70,8 @@ pub(super) struct Weigher<'a> {
     /// The punctuation before a key and after it, and its weights.
     around: [&'static [u8]; 2],
     pub(super) weights: [Cost; 2],
+    /// Whether a closing bracket or quote adds no token to the punctuation after it.
+    pub(super) joins: bool,
     spare_places: usize,
     /// By shape, the answers of [`Self::small_value`].
     values: Vec<Option<(Cost, Cost)>>,
@@ -83,12 +89,32 @@ impl<'a> Weigher<'a> {
             scale,
             around,
             weights: [0; 2],
+            joins: false,
             spare_places: MOST_PLACES,
             values: vec![None; program.rules.len()],
             text: Vec::new(),
         };
         weigher.weights = around.map(|text| weigher.weigh(text).whole);
+        let (before, comma) = (around[0], &around[0][..around[0].len() - 1]);
+        weigher.joins = [b"]", b"}", comma, before].into_iter().all(|next| {
+            [b"]", b"}", b"\""].into_iter().all(|last| weigher.saving(&[last, next]) > 0)
+        });
         weigher
+    }
+
+    /// The tokens that are saved by spelling `pieces` together.
+    fn saving(&mut self, pieces: &[&[u8]]) -> Cost {
+        let apart: Cost = pieces.iter().map(|piece| self.weigh(piece).whole).sum();
+        apart.saturating_sub(self.weigh(&pieces.concat()).whole)
+    }
+
+    /// For an array and an object that hold something: the tokens from the bracket to the first
+    /// value or key, and how many are saved between two keys.
+    pub(super) fn openings(&mut self) -> [(Cost, Cost); 2] {
+        [&b"["[..], b"{\""].map(|start| {
+            let saving = self.saving(&[self.around[1], start]) + Cost::from(self.joins);
+            (self.weigh(start).whole, saving)
+        })
     }
 
     pub(super) fn weigh(&mut self, text: &[u8]) -> Weight {

@@ -1,6 +1,6 @@
 //! Takes out of a mask the tokens after which no known completion fits.
 
-mod singles;
+mod families;
 
 use maskloom_schema::machine::{
     Automaton, Branch, ByteSet, Completion, Cursor, Horizon, Machine, Partial, Reserve, Spot,
@@ -12,16 +12,13 @@ use crate::fill::along_marked;
 use crate::index::Index;
 use crate::index::content::Scan;
 use crate::row::{self, TokenSet};
-use singles::Verdict;
 
 /// Working memory of one sequence.
 #[derive(Debug, Default)]
 pub(super) struct Scratch {
-    /// The tokens that are in no group, as a list and as a row.
+    /// The tokens that are yet to be judged, as a row and as a list.
+    unjudged: Vec<u32>,
     singles: Vec<u32>,
-    row: Vec<u32>,
-    /// By family.
-    verdicts: Vec<Option<Verdict>>,
 }
 
 /// One mask being narrowed.
@@ -34,8 +31,6 @@ struct Sieve<'a> {
     left: usize,
     /// No completion that was counted takes more.
     peak: usize,
-    /// The marked bytes of all the strings that families open.
-    marked: ByteSet,
 }
 
 impl Planner {
@@ -54,62 +49,53 @@ impl Planner {
         // A free string's peak serves its later steps, so there it is worth counting closely.
         let string = FreeString::at(automaton, machine);
         let peak = if string.is_some() { 0 } else { left };
-        let mut sieve = Sieve {
-            planner: self,
-            index,
-            reserve,
-            automaton,
-            machine,
-            left,
-            peak,
-            marked: ByteSet::default(),
-        };
-        sieve.sift_groups(row, &mut scratch);
-        sieve.sift_singles(row, &mut scratch);
+        let mut sieve = Sieve { planner: self, index, reserve, automaton, machine, left, peak };
+        sieve.sift(row, &mut scratch);
         let peak = sieve.peak;
         (self.peak, self.scratch) = (string.map(|string| (string, peak)), scratch);
     }
 }
 
 impl Sieve<'_> {
-    /// Judges the tokens that come in groups, and lists the others.
-    fn sift_groups(&mut self, row: &mut [u32], Scratch { singles, row: rest, .. }: &mut Scratch) {
-        let index = self.index;
+    fn sift(&mut self, row: &mut [u32], Scratch { unjudged, singles }: &mut Scratch) {
         singles.clear();
-        if let Some(stoppers) = index.text_stoppers(self.automaton, self.machine) {
+        if let Some(stoppers) = self.index.text_stoppers(self.automaton, self.machine) {
             // The caller ends free text once its own completion no longer fits.
-            return singles.extend(stoppers.tokens.iter().filter(|&&token| row::has(row, token)));
+            singles.extend(stoppers.tokens.iter().filter(|&&token| row::has(row, token)));
+        } else {
+            row.clone_into(unjudged);
+            self.sift_groups(row, unjudged);
+            self.sift_families(row, unjudged);
+            row::list(unjudged, usize::MAX, singles);
         }
-        // Lists the allowed tokens that `among` has and `settled` has not.
-        let mut list = |row: &[u32], among: &[u32], settled: Option<&[u32]>, singles: &mut _| {
-            rest.clear();
-            rest.extend(row.iter().zip(among).map(|(word, among)| word & among));
-            settled.inspect(|settled| row::remove(rest, settled));
-            row::list(rest, usize::MAX, singles);
-        };
+        singles.iter().for_each(|&token| row::put(row, token, self.passes(token)));
+    }
+
+    /// Judges the tokens that come in groups, and takes them out of `unjudged`.
+    fn sift_groups(&mut self, row: &mut [u32], unjudged: &mut [u32]) {
+        let index = self.index;
         let is_in_text = self.holds(|cursor| cursor.spot() == Spot::Text(Partial::None));
-        let content = is_in_text.then(|| index.content.at_most(u32::MAX));
         // After the value, any token counts.
         let is_last = sole_cursor(self.automaton, self.machine).is_some_and(|(_, sequel)| !sequel);
         if is_last && self.surely_fits(Horizon::NoComma) {
-            return list(row, &index.survey.commas, content, singles);
+            return row::keep(unjudged, &index.survey.commas[usize::from(is_in_text)]);
         }
-        let Some(text) = Text::at(index, self.automaton, self.machine) else {
-            row::list(row, usize::MAX, singles);
-            return;
-        };
+        let Some(text) = Text::at(index, self.automaton, self.machine) else { return };
+        let mut exceptions = Vec::new();
         self.visit_exceptions(&mut |tokens| {
             for &token in tokens {
-                singles.extend(row::has(row, token).then_some(token));
+                exceptions.extend(row::has(row, token).then_some(token));
                 row::put(row, token, false);
             }
         });
         if is_in_text && (self.surely_fits(Horizon::NewText) || self.text_fits_before_its_tail()) {
-            return list(row, &index.text_row, content, singles);
+            row::remove(unjudged, index.content.at_most(u32::MAX));
+        } else {
+            let landings = text.landings(index);
+            row::remove(unjudged, &landings.all);
+            landings.groups.iter().for_each(|group| self.sift_group(group, row));
         }
-        let landings = text.landings(index);
-        list(row, &index.text_row, Some(&landings.all), singles);
-        landings.groups.iter().for_each(|group| self.sift_group(group, row));
+        row::set_all(unjudged, &exceptions);
     }
 
     /// Calls `visit` with the tokens whose completion does not follow from their landing.
@@ -117,7 +103,9 @@ impl Sieve<'_> {
         let Self { index, automaton, ref mut machine, .. } = *self;
         if let Some((cursor, _)) = sole_cursor(automaton, machine) {
             along_marked(&cursor, &index.forest, index.all, visit);
-            if let Some(open) = cursor.may_be_steered().then(|| [b"\"", cursor.text()].concat()) {
+            if cursor.may_be_steered()
+                && let Some(open) = self.open_text()
+            {
                 self.visit_owed(&open, visit);
             }
             return;
@@ -192,6 +180,12 @@ impl Sieve<'_> {
     /// Up to this count, a completion fits and leaves the peak as it is.
     fn enough(&self) -> usize {
         self.peak.min(self.left)
+    }
+
+    /// The string that is open and compared with others, from its quote.
+    fn open_text(&mut self) -> Option<Vec<u8>> {
+        let (cursor, _) = sole_cursor(self.automaton, self.machine)?;
+        matches!(cursor.spot(), Spot::Text(_)).then(|| [b"\"", cursor.text()].concat())
     }
 
     fn holds(&mut self, test: impl Fn(&Cursor) -> bool) -> bool {

@@ -52,11 +52,16 @@ impl<'a> Cursor<'a> {
 
     /// Whether a string is open that a key or an item still to come may have to differ from.
     pub fn may_be_steered(&self) -> bool {
-        let mut candidates =
-            self.frames().flat_map(|frame| &self.store.candidates[frame.candidates.range()]);
         self.state.is_recorded
             && matches!(self.state.lex, Lex::String | Lex::Key)
-            && candidates.any(|candidate| self.program.rule(candidate.shape).may_steer())
+            && self.may_owe_repeats()
+    }
+
+    /// Whether an open container can be owed a key or an item that must differ from another.
+    pub(super) fn may_owe_repeats(&self) -> bool {
+        let mut candidates =
+            self.frames().flat_map(|frame| &self.store.candidates[frame.candidates.range()]);
+        candidates.any(|candidate| self.program.rule(candidate.shape).may_steer())
     }
 
     /// Appends the shortest completion, repeats aside. Says whether it adds something that may

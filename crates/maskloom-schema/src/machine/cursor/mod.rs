@@ -26,6 +26,7 @@ use crate::algebra::{ExprId, Kind, ShapeId};
 use crate::id::Span;
 use crate::program::Program;
 pub use completion::Completion;
+pub use outlook::Bearing;
 pub use phrases::Phrases;
 pub(super) use prospect::Prospect;
 pub use view::{Events, Reading, Spot};

@@ -1,8 +1,24 @@
 //! What a cursor tells a token budget, so that it need not write a completion for every token.
 
+use smallvec::SmallVec;
+
 use super::repeats::is_unbounded;
 use super::{Cursor, Lex, State};
+use crate::algebra::Bounds;
+use crate::machine::store::Thread;
 use crate::machine::{ByteSet, Known, Partial, Reading, Spot};
+
+/// How far completions depend on what is added to the open string.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bearing {
+    /// Once the string is closed, they are alike for all content that starts with none of these. The
+    /// quote stands for no content.
+    pub marked: ByteSet,
+    /// Whether that holds before it is closed too.
+    pub is_free: bool,
+    /// Whether it holds only up to the next comma, after which the string may not come again.
+    pub is_compared: bool,
+}
 
 impl Cursor<'_> {
     /// Whether a string, key or number is open that has one reading, may end as it is, and repeats
@@ -10,8 +26,12 @@ impl Cursor<'_> {
     pub fn is_finished_but_for_closing(&self) -> bool {
         let state = &self.state;
         match (state.lex, self.spot()) {
-            _ if self.frame().is_tracked() || state.threads.len() != 1 => false,
-            (Lex::Number(_), _) => state.matched_numbers(self.program, self.store).next().is_some(),
+            _ if state.threads.len() != 1 || self.is_in_rivalled_key() => false,
+            (Lex::Number(_), _) => {
+                state.matched_numbers(self.program, self.store).next().is_some()
+                    && (!state.has_rivals || self.number_is_new())
+                    && !(self.frame().is_tracked() && self.may_owe_repeats())
+            }
             (_, Spot::Text(Partial::None)) => {
                 let Reading::Text(rule, at, _) = self.reading(0) else { return false };
                 state.known == Known::NONE
@@ -26,36 +46,56 @@ impl Cursor<'_> {
     /// Whether a number is open that is finished but for closing after any digit.
     pub fn is_in_unbounded_number(&self) -> bool {
         matches!(self.state.lex, Lex::Number(_))
+            && !self.state.has_rivals
             && self.is_finished_but_for_closing()
             && self.viable_numbers().all(|(_, set)| is_unbounded(set))
     }
 
-    /// If a string or key is open that is free text: the bytes by which it may go on to a name or
-    /// to a key that has come, and the quote if it may not end here like any other.
-    ///
-    /// No completion depends on content that starts with another byte, unless a comma follows the
-    /// key's value.
-    pub fn marked_bytes(&self) -> Option<ByteSet> {
-        let State { lex, depth, chars, known, partial, .. } = self.state;
-        let is_plain_key = lex == Lex::Key
-            && !self.frame().is_tracked()
-            && !self.may_be_steered()
-            && partial == Partial::None;
-        (is_plain_key || self.free_string().is_some()).then_some(())?;
-        let (mut marked, mut texts) = (ByteSet::default(), 0);
-        for reading in 0..self.reading_count() {
-            match self.reading(reading) {
-                Reading::Literals(left) => marked
-                    .extend(self.program.literals().branches(left, depth).map(|(byte, _)| byte)),
-                Reading::Text(rule, ..) => {
-                    let owed = rule.length.after(chars).min;
-                    (rule.pattern.is_none() && owed <= 1).then_some(())?;
-                    marked.extend((owed > 0).then_some(b'"'));
-                    texts += 1;
+    /// Between two characters of a string or key, unless something that is owed may repeat it.
+    pub fn bearing(&self) -> Option<Bearing> {
+        let State { lex, depth, chars, known, is_recorded, .. } = self.state;
+        if self.spot() != Spot::Text(Partial::None)
+            || self.is_in_rivalled_key()
+            || self.may_be_steered()
+        {
+            return None;
+        }
+        let mut bearing = Bearing { is_free: true, is_compared: is_recorded, ..Bearing::default() };
+        let (mut takes_all, mut narrow) = (false, SmallVec::<[_; 2]>::new());
+        for &thread in self.threads() {
+            match thread {
+                Thread::Literals { left, .. } | Thread::Names { left, .. } => {
+                    let branches = self.program.literals().branches(left, depth);
+                    bearing.marked.extend(branches.map(|(byte, _)| byte));
                 }
+                Thread::Text { shape, state, owner } if lex == Lex::String || owner.is_some() => {
+                    let rule = self.program.text(shape);
+                    let (owed, mut starts) = (rule.length.after(chars).min, ByteSet::default());
+                    let is_free = rule.pattern.is_none() && owed <= 1;
+                    bearing.marked.extend((owed > 0).then_some(b'"'));
+                    if is_free && rule.length.max == Bounds::NO_MAX {
+                        takes_all = true;
+                    } else {
+                        starts.insert(b'"');
+                        starts.add_starts(rule.language(), state, self.spelling(rule));
+                        narrow.push((starts, is_free));
+                    }
+                }
+                _ => {}
             }
         }
-        self.known_branches(known, |byte, _| marked.insert(byte));
-        (texts == 1).then_some(marked)
+        // Unmarked content leaves the readings that take all, or else just the widest.
+        narrow.sort_unstable_by_key(|(starts, _)| starts.count());
+        if !takes_all {
+            bearing.is_free = narrow.pop()?.1;
+        }
+        bearing.marked = narrow.iter().fold(bearing.marked, |all, &(starts, _)| all | starts);
+        self.known_branches(known, |byte, _| bearing.marked.insert(byte));
+        Some(bearing)
+    }
+
+    /// Whether a key is open by which its item may come to equal another.
+    fn is_in_rivalled_key(&self) -> bool {
+        self.state.lex == Lex::Key && self.state.has_rivals
     }
 }

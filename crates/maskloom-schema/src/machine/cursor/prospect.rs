@@ -47,27 +47,28 @@ impl Cursor<'_> {
     /// The most that the present value can take, and the colon before it.
     #[inline]
     pub(in crate::machine) fn value_cost(&self, prices: &Prices) -> Cost {
-        self.pending().map(|node| prices.entered(node)).max().unwrap_or(0) + prices.separator
+        self.pending().map(|node| prices.anywhere(node)).max().unwrap_or(0) + prices.separator
     }
 
     /// As [`Self::prospect`] with no token.
-    pub(in crate::machine) fn outset(&self, prices: &Prices) -> Prospect {
+    pub(in crate::machine) fn outset(&self, prices: &Prices, joins: bool) -> Prospect {
         let fresh = self.pending().map(|node| prices.fresh(node));
         let added = match self.state.lex {
             Lex::FirstKey | Lex::FirstItem => 0,
             lex @ (Lex::Colon | Lex::Value) => {
                 fresh.max().unwrap_or(0) + prices.separator - Cost::from(lex == Lex::Value)
             }
-            Lex::Key if self.key_is_new() => self.new_text_cost(prices),
-            _ => return self.prospect(prices),
+            Lex::Key if self.key_is_new() => self.new_text_cost(prices, joins),
+            _ => return self.prospect(prices, joins),
         };
         Prospect { added, ..Prospect::default() }
     }
 
-    pub(in crate::machine) fn prospect(&self, prices: &Prices) -> Prospect {
+    /// With `joins`, a string's closing quote shares a token with what follows it.
+    pub(in crate::machine) fn prospect(&self, prices: &Prices, joins: bool) -> Prospect {
         let rest = |shape, state| self.rest(prices, shape, state);
         let rest_of = |thread: &Thread| match *thread {
-            Thread::Text { shape, state, .. } => rest(shape, state),
+            Thread::Text { shape, state, .. } => rest(shape, state) - Cost::from(joins),
             Thread::Number(shape) | Thread::Literals { shape, .. } => rest(shape, StateId::START),
             Thread::Names { .. } => 0,
         };
@@ -77,8 +78,10 @@ impl Cursor<'_> {
                 let debts = self.standings(self.frame_id()).map(|at| prices.debt(self.program, at));
                 debts.map(|debt| debt.aimed).max().unwrap_or(0)
             }
-            Lex::Colon => self.value_cost(prices),
-            Lex::Value => self.value_cost(prices) - 1,
+            Lex::Colon | Lex::Value => {
+                let entered = self.pending().map(|node| prices.entered(node)).max().unwrap_or(0);
+                self.outset(prices, joins).added.max(entered + prices.separator - 1)
+            }
             Lex::String | Lex::Number(_) => self.threads().iter().map(rest_of).max().unwrap_or(0),
             Lex::Word(kind, _) => rest(ShapeId::whole(kind), StateId::START),
             Lex::AfterValue | Lex::Done => 0,
@@ -88,7 +91,7 @@ impl Cursor<'_> {
 
     /// What a token adds that stays in the open string or key, and leads it to no literal and to
     /// nothing that has come.
-    pub(in crate::machine) fn new_text_cost(&self, prices: &Prices) -> Cost {
+    pub(in crate::machine) fn new_text_cost(&self, prices: &Prices, joins: bool) -> Cost {
         let cost = |thread: &Thread| match *thread {
             Thread::Text { shape, state, owner } => {
                 let member = owner.map_or(0, |(candidate, slot)| {
@@ -96,6 +99,7 @@ impl Cursor<'_> {
                     prices.keys(shape)[slot as usize].after_text
                 });
                 self.rest(prices, shape, state) + member
+                    - Cost::from(joins && self.state.lex == Lex::String)
             }
             _ => 0,
         };

@@ -28,6 +28,11 @@ pub(super) fn is_unbounded(set: &NumberSet) -> bool {
     set.is_any() || *set == NumberSet::integers()
 }
 
+/// Zero may still become `-0.5`, or have come as `0`.
+fn may_be_zero(canonical: &[u8]) -> bool {
+    canonical == b"0" || canonical == b"-"
+}
+
 /// Among the scalars of unique items, a key starts with this where a string has its quote.
 pub(super) const KEY: u8 = b':';
 
@@ -96,14 +101,16 @@ impl Cursor<'_> {
         by_value || self.item_is_plentiful()
     }
 
-    fn number_has_way_out(&self) -> bool {
+    /// Whether the open number is on its way to none that has come.
+    pub(super) fn number_is_new(&self) -> bool {
         let text = number::canonical(self.text());
-        // Zero may still become `-0.5`, or have come as `0`.
-        if text == b"0" || text == b"-" {
-            return false;
-        }
-        self.store.used.after_all(self.frame().scalars, text) == Known::NONE
-            || self.text().len() < SHORT_NUMBER
+        !may_be_zero(text) && self.store.used.after_all(self.frame().scalars, text) == Known::NONE
+    }
+
+    fn number_has_way_out(&self) -> bool {
+        self.number_is_new()
+            || !may_be_zero(number::canonical(self.text()))
+                && self.text().len() < SHORT_NUMBER
                 && self.viable_numbers().any(|(_, set)| is_unbounded(set))
     }
 

@@ -142,7 +142,9 @@ impl Cursor<'_> {
                 if may_stray {
                     self.sketch(phrases, &mut rest, 2 * left);
                 }
-                let is_old = self.is_at_risk() || self.state.known != Known::NONE;
+                let is_old = self.is_at_risk()
+                    || self.state.known != Known::NONE
+                    || self.state.lex == Lex::Key && !self.key_is_new();
                 let rank = (rest.len().saturating_sub(left), is_old);
                 best = best.filter(|&(least, _)| least <= rank).or(Some((rank, byte)));
             }

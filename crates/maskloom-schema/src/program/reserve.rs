@@ -199,60 +199,63 @@ impl Prices {
         slot: usize,
         weigher: &mut Weigher,
     ) -> Key {
-        // After a comma, a space may be owed as well as the quote.
-        let (whole, rest, inside, is_passable, is_led) = match slot.checked_sub(object.names.len())
-        {
-            Some(class) => {
-                let shape = object.classes[class].keys;
-                let text = self.finishes[shape.index()].at(program.text(shape), StateId::START, 0);
-                if shape.is_whole() {
-                    // One more character tells a free key from all others, unless they are a crowd.
-                    let detour = 1 + crowding(object.names.len());
-                    let rest = detour + self.separator.max(self.reach.split.into());
-                    (text + detour, rest, text + detour, true, true)
-                } else {
-                    let text = text + TEXT_SLACK;
-                    (text, self.separator + text, text, true, true)
-                }
-            }
+        let text = match slot.checked_sub(object.names.len()) {
+            Some(class) => self.weigh_class(program, object, class),
             None => {
-                let name = program.literals.get(object.names.start as usize + slot);
-                let text = weigher.weigh(&name[..name.len() - 1]);
-                let rest = text.rest.max(self.separator + text.whole);
-                (
-                    text.whole,
-                    rest,
-                    text.rest,
-                    self.can_close(name),
-                    self.reach.leading.contains(name[0]),
-                )
+                self.weigh_name(program.literals.get(object.names.start as usize + slot), weigher)
             }
         };
-        let [before, after] = weigher.weights;
+        let (Weight { whole, rest }, [before, after]) = (text.weight, weigher.weights);
         Key {
             weight: Weight { whole: before + whole + after, rest: rest + after },
-            inside: inside + after,
+            inside: text.inside + after,
             is_owed: object.slots[slot].need.is_owed(),
-            is_passable,
-            is_led,
             marks: object.slots[slot].choices.iter().fold(0, |all, choice| all | choice.marks),
             added_cost: object.added_cost(&program.nodes, slot),
+            ..text
+        }
+    }
+
+    /// The text of a listed key, which is given with its closing quote.
+    fn weigh_name(&self, name: &[u8], weigher: &mut Weigher) -> Key {
+        let Weight { whole, rest } = weigher.weigh(&name[..name.len() - 1]);
+        Key {
+            // After a comma, a space may be owed as well as the quote.
+            weight: Weight { whole, rest: rest.max(self.separator + whole) },
+            inside: rest,
+            is_passable: self.can_close(name),
+            is_led: self.reach.leading.contains(name[0]),
             ..Key::default()
         }
     }
 
+    /// The text of a new key of a class.
+    fn weigh_class(&self, program: &Program, object: &ObjectRule, class: usize) -> Key {
+        let shape = object.classes[class].keys;
+        let text = self.finishes[shape.index()].at(program.text(shape), StateId::START, 0);
+        let weight = if shape.is_whole() {
+            // One more character tells a free key from all others, unless they are a crowd.
+            let detour = 1 + crowding(object.names.len());
+            let rest = detour + self.separator.max(self.reach.split.into());
+            Weight { whole: text + detour, rest }
+        } else {
+            Weight { whole: text + TEXT_SLACK, rest: self.separator + text + TEXT_SLACK }
+        };
+        Key { weight, inside: weight.whole, is_passable: true, is_led: true, ..Key::default() }
+    }
+
     /// Works out `fresh`, and `entered` for tokens that open no container.
     fn weigh_values(&mut self, program: &Program, nodes: &[ExprId], weigher: &mut Weigher) {
-        let (openings, before) = (weigher.openings(), weigher.weights[0]);
         for &node in nodes {
             let (mut rest, mut opened) = (0, 0);
             for &(_, shape) in program.shapes(node) {
                 rest = rest.max(self.rest(program, shape, StateId::START, 0));
                 opened = opened.max(self.opened(program, shape));
             }
-            let (fresh, saving) = weigher.small_value(node).unwrap_or_else(|| {
-                self.cheapest_container(program, node, openings, before).unwrap_or((rest + 1, 0))
-            });
+            let (fresh, saving) = weigher
+                .small_value(node)
+                .or_else(|| self.cheapest_container(program, node, weigher))
+                .unwrap_or((rest + 1, 0));
             self.fresh[node.index()] = fresh;
             self.entered[node.index()] = fresh.max(opened);
             self.rests[node.index()] = rest;
@@ -260,13 +263,12 @@ impl Prices {
         }
     }
 
-    /// The cheapest value of `node`, if that is an array or an object.
+    /// As [`Weigher::small_value`], if the cheapest value of `node` is an array or an object.
     fn cheapest_container(
         &self,
         program: &Program,
         node: ExprId,
-        openings: [(Cost, Cost); 2],
-        before: Cost,
+        weigher: &Weigher,
     ) -> Option<(Cost, Cost)> {
         let shape = program.nodes[node].cheapest;
         let mut sum = Sum::default();
@@ -275,14 +277,14 @@ impl Prices {
                 for &(item, times) in &array.cheapest {
                     sum.add(self.item(array, item).saturating_mul(times.into()), 0);
                 }
-                (openings[0], self.separator)
+                (weigher.openings[0], self.separator)
             }
             Rule::Object(object) => {
                 for (slot, value, times) in object.cheapest_members(&program.nodes) {
                     let member = add(self.keys(shape)[slot].weight.whole, self.fresh(value));
                     sum.add(member.saturating_mul(times.into()), self.savings[value.index()]);
                 }
-                (openings[1], before)
+                (weigher.openings[1], weigher.weights[0])
             }
             _ => return None,
         };

@@ -72,6 +72,9 @@ pub(super) struct Weigher<'a> {
     pub(super) weights: [Cost; 2],
     /// Whether a closing bracket or quote adds no token to the punctuation after it.
     pub(super) joins: bool,
+    /// For an array and an object that hold something: the tokens from the bracket to the first
+    /// value or key, and how many are saved between two keys.
+    pub(super) openings: [(Cost, Cost); 2],
     spare_places: usize,
     /// By shape, the answers of [`Self::small_value`].
     values: Vec<Option<(Cost, Cost)>>,
@@ -90,6 +93,7 @@ impl<'a> Weigher<'a> {
             around,
             weights: [0; 2],
             joins: false,
+            openings: [(0, 0); 2],
             spare_places: MOST_PLACES,
             values: vec![None; program.rules.len()],
             text: Vec::new(),
@@ -99,6 +103,10 @@ impl<'a> Weigher<'a> {
         weigher.joins = [b"]", b"}", comma, before].into_iter().all(|next| {
             [b"]", b"}", b"\""].into_iter().all(|last| weigher.saving(&[last, next]) > 0)
         });
+        weigher.openings = [&b"["[..], b"{\""].map(|start| {
+            let saving = weigher.saving(&[around[1], start]) + Cost::from(weigher.joins);
+            (weigher.weigh(start).whole, saving)
+        });
         weigher
     }
 
@@ -106,15 +114,6 @@ impl<'a> Weigher<'a> {
     fn saving(&mut self, pieces: &[&[u8]]) -> Cost {
         let apart: Cost = pieces.iter().map(|piece| self.weigh(piece).whole).sum();
         apart.saturating_sub(self.weigh(&pieces.concat()).whole)
-    }
-
-    /// For an array and an object that hold something: the tokens from the bracket to the first
-    /// value or key, and how many are saved between two keys.
-    pub(super) fn openings(&mut self) -> [(Cost, Cost); 2] {
-        [&b"["[..], b"{\""].map(|start| {
-            let saving = self.saving(&[self.around[1], start]) + Cost::from(self.joins);
-            (self.weigh(start).whole, saving)
-        })
     }
 
     pub(super) fn weigh(&mut self, text: &[u8]) -> Weight {

@@ -1,7 +1,7 @@
 //! The token budget and the thinking budget.
 
 use fastrand::Rng;
-use maskloom::{Format, Grammar, MatchError, Matcher, Options, Sampler, reasoning};
+use maskloom::{Format, Grammar, MatchError, Matcher, Options, Sampler, Vocabulary, reasoning};
 
 use crate::cases::{self, Case};
 use crate::support::*;
@@ -127,7 +127,24 @@ fn samples_of_a_real_vocabulary_end_valid_within_the_budget() {
     }
 }
 
-/// The budgets at which a mask first loses a token are where a bound that is too low would show.
+/// The budget at which a mask first loses a token is where a bound that is too low would show.
+fn audit_the_dearest_token(mut matcher: Matcher, vocabulary: &Vocabulary) {
+    let mut allowed = tokens_in(&mask(&mut matcher));
+    allowed.retain(|&token| vocabulary.text(token).is_some());
+    let needed_after = |&token: &u32| {
+        matcher.accept(token).unwrap();
+        let needed = needed(&mut matcher);
+        matcher.rollback(1).unwrap();
+        (needed, token)
+    };
+    let Some((needed, dearest)) = allowed.iter().map(needed_after).max() else { return };
+    if matcher.set_budget(needed).is_ok() {
+        let place = text_of(vocabulary, &[matcher.tokens(), &[dearest]].concat());
+        let is_promised = matcher.accept(dearest).is_ok();
+        assert!(!is_promised || finishes_in(matcher, needed - 1), "{place:?}");
+    }
+}
+
 #[test]
 fn a_budget_binds_as_soon_as_some_token_leaves_too_little() {
     for case in cases::all() {
@@ -139,24 +156,27 @@ fn a_budget_binds_as_soon_as_some_token_leaves_too_little() {
                 let token = draw(AWKWARD.vocabulary(), &mask(&mut matcher), &mut rng);
                 matcher.accept(token).unwrap();
             }
-            let is_text = |&token: &u32| AWKWARD.vocabulary().text(token).is_some();
-            let mut allowed = tokens_in(&mask(&mut matcher));
-            allowed.retain(is_text);
-            let needed_after = |&token: &u32| {
-                matcher.accept(token).unwrap();
-                let needed = needed(&mut matcher);
-                matcher.rollback(1).unwrap();
-                (needed, token)
-            };
-            let Some((needed, dearest)) = allowed.iter().map(needed_after).max() else { continue };
-            if matcher.set_budget(needed).is_ok() {
-                let place = text_of(AWKWARD.vocabulary(), &[matcher.tokens(), &[dearest]].concat());
-                let is_promised = matcher.accept(dearest).is_ok();
-                assert!(
-                    !is_promised || finishes_in(matcher, needed - 1),
-                    "{}: {place:?}",
-                    case.name
-                );
+            audit_the_dearest_token(matcher, AWKWARD.vocabulary());
+        }
+    }
+}
+
+#[test]
+fn a_budget_allows_for_a_way_around_a_crowd_of_keys() {
+    let plain: Vec<_> =
+        (' '..='~').filter(|c| !matches!(c, '"' | '\\')).map(String::from).collect();
+    let ones: Vec<_> = (1..12).map(|length| "1".repeat(length)).collect();
+    for keys in [plain, ones] {
+        let members = |value| list(keys.len(), |index| format!(r#""{}":{value}"#, keys[index]));
+        let (came, named) = (members("0"), members(r#"{"const": "a long text"}"#));
+        let cases = [
+            ("{}".to_owned(), format!(r#"{{"":0,{came}"#)),
+            (format!(r#"{{"properties": {{"": false, {named}}}}}"#), r#"{"ab":0"#.to_owned()),
+        ];
+        for (schema, opening) in cases {
+            for ending in ["", ",", ",\""] {
+                let matcher = after(&compile(&schema), &format!("{opening}{ending}"));
+                audit_the_dearest_token(matcher, AWKWARD.vocabulary());
             }
         }
     }
@@ -231,6 +251,21 @@ fn masks_equal_the_reference_in_keys_and_in_strings_of_several_readings() {
     ];
     for (schema, example) in schemas {
         audit_near_the_budget(&compile(schema), example, 40, 1);
+    }
+}
+
+#[test]
+fn masks_equal_the_reference_where_items_and_keys_may_repeat() {
+    let schemas = [
+        (r#"{"uniqueItems": true, "items": {"type": "string"}}"#, r#"["a","","ab","b","a\"",","]"#),
+        (r#"{"uniqueItems": true, "minItems": 4}"#, r#"["",",",":","a"]"#),
+        (r#"{"uniqueItems": true, "items": {"type": "number"}}"#, "[0,1,12,-0.5,10,1.2,36]"),
+        (r#"{"uniqueItems": true}"#, r#"[{"a":"b"},{"a":"","":1},{"a":"red"},[1],[12]]"#),
+        (r#"{"patternProperties": {"^[a-z,:]*$": {}}}"#, r#"{"":"",",":1,"a":{"":2},"ag":3}"#),
+    ];
+    for (schema, example) in schemas {
+        audit_near_the_budget(&compile(schema), example, 40, 1);
+        audit_near_the_budget(&BUILTIN.json_schema(schema).unwrap(), example, 6, 5);
     }
 }
 

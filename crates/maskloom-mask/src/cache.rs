@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use maskloom_schema::language::StateId;
-use maskloom_schema::machine::{ByteSet, Partial, Spelling, TriggerState, Waypoint};
+use maskloom_schema::machine::{ByteSet, Partial, Prose, Spelling, TriggerState, Waypoint};
 use maskloom_schema::{Bounds, Span, Whitespace};
 use quick_cache::Weighter;
 
@@ -54,6 +54,8 @@ pub(crate) enum Key {
     Encoded(Option<u32>, Box<str>),
     /// The tokens that complete one of these triggers.
     Triggers(Arc<[String]>, TriggerState),
+    /// The tokens after which free text with these triggers is not settled.
+    Unsettling(Arc<[String]>, Prose),
 }
 
 /// The tokens of a row, which entries may share, that begin at most `chars` characters.
@@ -101,7 +103,10 @@ impl Weighter<Key, Arc<Entry>> for HeapBytes {
         // The key's and the entry's own bytes, the allocator's, and the cache's tables.
         const OVERHEAD: usize = 704;
         let key_bytes = match key {
-            Key::Triggers(strings, _) => strings.iter().map(|text| text.len() + 40).sum(),
+            Key::Triggers(strings, _) | Key::Unsettling(strings, _) => {
+                strings.iter().map(|text| text.len() + 40).sum()
+            }
+            Key::Waypoint(waypoint) => waypoint.heap_bytes(),
             Key::Encoded(_, text) => text.len(),
             Key::Rare(rare)
             | Key::Family(Family { rare, .. })

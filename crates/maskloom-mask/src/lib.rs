@@ -16,5 +16,6 @@ mod warm;
 pub use budget::Planner;
 pub use fill::Scratch;
 pub use index::Index;
+pub use index::markers::Markers;
 pub use logits::{Logit, MaskTooShort, apply_mask};
 pub use vocabulary::{Token, Vocabulary, VocabularyError};

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use maskloom_mask::{Index, Vocabulary};
+use maskloom_mask::{Index, Markers, Planner, Vocabulary};
 use maskloom_schema::Note;
 use maskloom_schema::machine::{Automaton, Reserve};
 
@@ -15,8 +15,7 @@ pub struct Grammar(pub(crate) Arc<Compiled>);
 pub(crate) struct Compiled {
     pub(crate) index: Arc<Index>,
     pub(crate) automaton: Automaton,
-    /// The special tokens whose names stand in a literal.
-    pub(crate) markers: Vec<u32>,
+    pub(crate) markers: Arc<Markers>,
     reserve: OnceLock<Reserve>,
     notes: Vec<Note>,
 }
@@ -27,13 +26,17 @@ impl Compiled {
     pub(crate) fn reserve(&self) -> &Reserve {
         self.reserve.get_or_init(|| self.index.reserve(&self.automaton))
     }
+
+    pub(crate) fn planner(&self) -> Planner {
+        Planner::new(self.markers.clone())
+    }
 }
 
 impl Grammar {
     pub(crate) fn new(index: Arc<Index>, automaton: Automaton, notes: Vec<Note>) -> Self {
         let markers = match &automaton {
-            Automaton::Json(_) => Vec::new(),
-            Automaton::Outline(outline) => index.special_tokens_in(outline.markers()),
+            Automaton::Json(_) => Arc::default(),
+            Automaton::Outline(outline) => index.markers_in(outline.markers()).into(),
         };
         Self(Arc::new(Compiled { index, automaton, markers, reserve: OnceLock::new(), notes }))
     }

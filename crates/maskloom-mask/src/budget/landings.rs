@@ -50,7 +50,7 @@ pub(super) struct Text {
 }
 
 impl Text {
-    /// The string that the machine is in, or else its regexes.
+    /// The string or regex that the machine's one branch is in.
     pub(super) fn at(index: &Index, automaton: &Automaton, machine: &mut Machine) -> Option<Self> {
         let mut text = Self::default();
         if let Some((cursor, _)) = sole_cursor(automaton, machine) {
@@ -64,14 +64,9 @@ impl Text {
                     text.add(rule, state, spelling);
                 }
             }
-        } else {
-            for branch in 0..machine.branch_count() {
-                if let Branch::Regex(rule, state, partial, _) = machine.branch(automaton, branch) {
-                    (text.patterns.is_empty() || partial == text.start.partial).then_some(())?;
-                    text.start.partial = partial;
-                    text.add(rule, state, Spelling::Raw);
-                }
-            }
+        } else if let Branch::Regex(rule, state, partial, _) = machine.branch(automaton, 0) {
+            text.start.partial = partial;
+            text.add(rule, state, Spelling::Raw);
         }
         (!text.patterns.is_empty()).then_some(text)
     }

@@ -1,8 +1,9 @@
 //! The token budget: a token is allowed only if a known completion fits after it.
 //!
-//! The known completion of a position is the machine's, in the fewest tokens that can spell it.
-//! [`Planner::fits`] alone defines what fits. A bound says when every token does, and masks judge
-//! many tokens by one only where they reach the same completion.
+//! The known completion of a position is the cheapest that the machine writes for one of its
+//! branches, in the fewest tokens that can spell it. [`Planner::fits`] alone defines what fits. A
+//! bound says when every token does, and masks judge many tokens by one only where they reach the
+//! same completion.
 
 mod kin;
 mod landings;
@@ -12,14 +13,16 @@ mod survey;
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use maskloom_schema::machine::{
-    Automaton, Branch, Completion, Cursor, Horizon, Ledger, Machine, Phrases, Reserve, Scale,
-    Weight,
+    Automaton, Branch, Completion, Cursor, Ending, Horizon, Ledger, Machine, Phrases, Reserve,
+    Scale, Weight,
 };
 use maskloom_schema::{Bounds, TextRule};
 
 use crate::cache::Key;
 use crate::index::Index;
+use crate::index::markers::Markers;
 pub(crate) use landings::{Landings, Start};
 use speller::Speller;
 pub(crate) use survey::Survey;
@@ -56,17 +59,24 @@ impl Scale for TokenScale<'_> {
 /// Counts the completions of one sequence in tokens. What it remembers changes no answer.
 #[derive(Debug, Default)]
 pub struct Planner {
-    text: Vec<u8>,
+    ending: Ending,
     phrases: Phrases,
     speller: Speller,
     ledger: Ledger,
     /// A place in a free string, and the most that a completion takes after any token from there
     /// on.
     peak: Option<(FreeString, usize)>,
+    /// By the number of a free text, the tokens of what follows it.
+    sequels: HashMap<usize, usize>,
     scratch: sieve::Scratch,
 }
 
 impl Planner {
+    /// A planner for a grammar with these markers.
+    pub fn new(markers: Arc<Markers>) -> Self {
+        Self { speller: Speller::new(markers), ..Self::default() }
+    }
+
     /// Whether some token could leave a completion that takes more than `left` tokens.
     #[inline]
     pub fn may_bind(
@@ -106,8 +116,16 @@ impl Planner {
         automaton: &Automaton,
         machine: &mut Machine,
     ) -> Option<Vec<u32>> {
-        (self.complete(index, automaton, machine, usize::MAX) != Completion::TooLong)
-            .then(|| self.speller.tokens(index, &self.text))?
+        let (mut best, mut left) = (None, usize::MAX);
+        for branch in 0..machine.branch_count() {
+            if self.complete(index, automaton, machine, branch, left) != Completion::TooLong
+                && let Some(plan) = self.speller.tokens(index, &self.ending.text)
+                && plan.len() < left
+            {
+                (left, best) = (plan.len(), Some(plan));
+            }
+        }
+        best
     }
 
     /// Whether the known completion takes at most `left` tokens.
@@ -121,6 +139,26 @@ impl Planner {
         self.cost(index, automaton, machine, left, left) <= left
     }
 
+    /// Ends each free text whose own completion takes more than `left` tokens, and so cannot wait
+    /// for one more token of it. Says whether there was one.
+    pub fn end_texts(
+        &mut self,
+        index: &Index,
+        automaton: &Automaton,
+        machine: &mut Machine,
+        left: Option<usize>,
+    ) -> bool {
+        let mut has_ended = false;
+        for branch in (0..machine.branch_count()).rev() {
+            let cost = self.text_cost(index, automaton, machine, branch);
+            if cost.is_some_and(|(_, sequel)| Some(sequel) > left) {
+                machine.end_text(automaton, branch);
+                has_ended = true;
+            }
+        }
+        has_ended
+    }
+
     /// The tokens that the known completion takes. The count may be too high while it stays within
     /// `enough`, and is rough beyond `left`.
     fn cost(
@@ -131,24 +169,64 @@ impl Planner {
         enough: usize,
         left: usize,
     ) -> usize {
-        match self.complete(index, automaton, machine, left) {
-            Completion::TooLong => usize::MAX,
-            // Its bytes depend on the open string's, and so would its tokens. Its length does not.
-            Completion::Steered => self.text.len(),
-            Completion::Found => self.speller.count(index, &self.text, enough),
+        let mut least = usize::MAX;
+        for branch in 0..machine.branch_count() {
+            least = least.min(match self.text_cost(index, automaton, machine, branch) {
+                Some((settling, sequel)) => sequel.saturating_add(settling),
+                None => match self.complete(index, automaton, machine, branch, left) {
+                    Completion::TooLong => usize::MAX,
+                    // Its bytes depend on the open string's, and so would its tokens. Its length
+                    // does not.
+                    Completion::Steered => self.ending.text.len(),
+                    Completion::Found => self.speller.count(index, &self.ending.text, enough),
+                },
+            });
+            if least <= enough {
+                break;
+            }
         }
+        least
     }
 
+    /// If a branch is in free text: the bytes that settle it, and the tokens from there on.
+    #[inline]
+    fn text_cost(
+        &mut self,
+        index: &Index,
+        automaton: &Automaton,
+        machine: &mut Machine,
+        branch: usize,
+    ) -> Option<(usize, usize)> {
+        let Branch::Text(triggers, prose, number) = machine.branch(automaton, branch) else {
+            return None;
+        };
+        let settling = triggers.settling(prose).count();
+        if !self.sequels.contains_key(&number) {
+            let tokens = match self.complete(index, automaton, machine, branch, usize::MAX) {
+                Completion::TooLong => usize::MAX,
+                _ => self.speller.count(index, &self.ending.text[settling..], 0),
+            };
+            self.sequels.insert(number, tokens);
+        }
+        Some((settling, self.sequels[&number]))
+    }
+
+    /// Writes the ending of a branch, unless it plainly takes more than `left` tokens.
     fn complete(
         &mut self,
         index: &Index,
         automaton: &Automaton,
         machine: &mut Machine,
+        branch: usize,
         left: usize,
     ) -> Completion {
-        let limit = left.saturating_mul(index.longest).min(MAX_COMPLETION);
-        self.text.clear();
-        machine.complete(automaton, &mut self.phrases, &mut self.text, limit)
+        let Self { ending, phrases, speller, .. } = self;
+        let limit = speller.most_bytes(index, left).min(MAX_COMPLETION);
+        let found = machine.complete(automaton, branch, phrases, ending, limit);
+        if !ending.literals.is_empty() {
+            speller.use_markers(index, ending);
+        }
+        found
     }
 }
 

@@ -8,6 +8,7 @@ mod literals;
 mod options;
 mod outline;
 mod outside;
+mod routes;
 mod text;
 
 use maskloom_schema::Span;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use maskloom_schema::machine::{Automaton, Branch, ByteSet, Machine, Partial, Spelling};
 use smallvec::SmallVec;
 
+use super::routes::Routes;
 use super::{Scratch, is_narrow};
 use crate::cache::{Entry, Key};
 use crate::index::trie::NodeId;
@@ -14,6 +15,8 @@ use crate::row::{self, Canvas, TokenSet};
 
 /// A mask that tried the machine this often is worth its place in the cache.
 const MANY_TRIES: usize = 24;
+/// So many doubtful tokens take the same few steps again and again.
+const MANY_DOUBTS: usize = 1000;
 
 impl Index {
     /// Makes the mask from each branch of the machine, unless the cache has it.
@@ -34,8 +37,16 @@ impl Index {
             return self.add_entry(&entry, Spelling::Raw, canvas);
         }
         let walked = self.add_branches(automaton, machine, canvas, scratch);
+        let tries = walked + scratch.doubtful.len();
+        if key.is_some() && scratch.doubtful.len() >= MANY_DOUBTS {
+            let (mut routes, row) = (Routes::new(), canvas.row());
+            scratch.doubtful.retain(|&token| {
+                let verdict = routes.allows(automaton, machine, self.text(token));
+                verdict.inspect(|&is_allowed| row::put(row, token, is_allowed)).is_none()
+            });
+        }
         self.settle(automaton, machine, scratch, canvas.row());
-        if let Some(key) = key.filter(|_| walked + scratch.doubtful.len() >= MANY_TRIES) {
+        if let Some(key) = key.filter(|_| tries >= MANY_TRIES) {
             self.cache.insert(key, TokenSet::of_row(canvas.row()).into());
         }
     }

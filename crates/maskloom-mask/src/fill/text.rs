@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use maskloom_schema::Triggers;
-use maskloom_schema::machine::{Automaton, Branch, ByteSet, Machine, TriggerState};
+use maskloom_schema::machine::{Automaton, Branch, ByteSet, Machine, Prose, TriggerState};
 
 use crate::cache::{Entry, Key};
 use crate::index::trie::NodeId;
@@ -21,7 +21,7 @@ impl Index {
             return None;
         }
         (0..machine.branch_count()).find_map(|branch| match machine.branch(automaton, branch) {
-            Branch::Text(triggers, state) => Some(self.stoppers(triggers, state)),
+            Branch::Text(triggers, prose, _) => Some(self.stoppers(triggers, prose.triggers)),
             _ => None,
         })
     }
@@ -55,6 +55,20 @@ impl Index {
                 self.finishers(triggers, self.all, (state, triggers.start()), &mut tokens);
             }
             Entry { tokens: tokens.into(), ..Entry::default() }
+        })
+    }
+
+    /// The tokens that free text can hold, but cannot end with.
+    pub(crate) fn unsettling(&self, triggers: &Triggers, from: Prose) -> Arc<Entry> {
+        self.cache.get(Key::Unsettling(triggers.strings.clone(), from), || {
+            let unsettles = |bytes: &[u8]| {
+                let to = bytes.iter().try_fold(from, |prose, &byte| triggers.read(prose, byte));
+                to.is_some_and(|to| !triggers.is_settled(to))
+            };
+            let found = texts(self.vocabulary()).filter(|(_, bytes)| {
+                !triggers.is_settled_by(bytes[bytes.len() - 1]) && unsettles(bytes)
+            });
+            Entry { tokens: found.map(|(token, _)| token).collect(), ..Entry::default() }
         })
     }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod content;
 pub(crate) mod digits;
+pub(crate) mod markers;
 pub(crate) mod symbols;
 pub(crate) mod syntax;
 pub(crate) mod trie;
@@ -30,7 +31,7 @@ pub struct Index {
     pub(crate) with_nul: NodeId,
     /// Those that stay inside a string and hold a backslash.
     pub(crate) escaped: NodeId,
-    /// The names of the special tokens that are no end tokens.
+    /// The names of the special tokens.
     special: NodeId,
     pub(crate) text_row: Box<[u32]>,
     /// The tokens inside a JSON string, and inside bare text.
@@ -57,9 +58,7 @@ impl Index {
         let entries = texts(&vocabulary).map(|(token, bytes)| (bytes, token));
         let holding = |byte: u8| entries.clone().filter(move |(bytes, _)| bytes.contains(&byte));
         let stays_inside = |&(_, token): &(_, u32)| row::has(content.at_most(u32::MAX), token);
-        let special = vocabulary
-            .special_tokens()
-            .filter(|(token, _)| !vocabulary.end_tokens().contains(token));
+        let special = vocabulary.special_tokens();
         let index = Self {
             all: forest.add(entries.clone().collect()),
             with_nul: forest.add(holding(0).collect()),
@@ -109,19 +108,6 @@ impl Index {
     #[inline]
     pub(crate) fn text(&self, token: u32) -> &[u8] {
         self.vocabulary.text(token).unwrap_or_default()
-    }
-
-    /// The special tokens, other than end tokens, whose names stand in one of `texts`.
-    pub fn special_tokens_in(&self, texts: &[String]) -> Vec<u32> {
-        let mut tokens = Vec::new();
-        for text in texts.iter().map(String::as_bytes) {
-            for start in 0..text.len() {
-                tokens.extend(self.forest.along(self.special, &text[start..]).flatten());
-            }
-        }
-        tokens.sort_unstable();
-        tokens.dedup();
-        tokens
     }
 
     /// The model's own tokens for `text` after the token `before`, which can decide where words

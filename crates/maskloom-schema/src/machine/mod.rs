@@ -4,8 +4,10 @@
 mod bytes;
 mod cursor;
 mod decode;
+mod ending;
 mod gap;
 mod ledger;
+mod prose;
 mod reserve;
 mod store;
 mod strand;
@@ -22,12 +24,13 @@ use cursor::State;
 pub use cursor::{Bearing, Completion, Cursor, Events, Phrases, Reading, Saved, Spot};
 pub(crate) use cursor::{word, write_cheapest};
 pub use decode::{Decoded, Partial, Spelling};
+pub use ending::Ending;
 pub use gap::Gap;
 pub use ledger::Ledger;
+pub use prose::{Prose, TriggerState};
 pub use reserve::{Horizon, Reserve};
 use store::{Marks, Store};
-pub use strand::TriggerState;
-use strand::{Strand, Weave};
+use strand::{Leave, Strand, Weave};
 pub use used::Known;
 pub use waypoint::Waypoint;
 
@@ -61,10 +64,10 @@ pub struct Checkpoint(Position, Marks);
 pub enum Branch<'a> {
     /// At the end, where nothing can follow.
     End,
-    /// In or before a literal.
+    /// Where few bytes may come: in or before a literal, or in free text that was ended.
     Literal,
-    /// In free text.
-    Text(&'a Triggers, TriggerState),
+    /// In free text. Texts with the same number are followed by the same.
+    Text(&'a Triggers, Prose, usize),
     /// In a regex. The flag says whether anything can follow it.
     Regex(&'a TextRule, StateId, Partial, bool),
     /// In a JSON value. The flag says whether anything can follow it.
@@ -196,14 +199,16 @@ impl Machine {
         let strand = store.strands[strands.start as usize + index];
         let node = match strand {
             Strand::At(node) if outline.nodes[node.index()].bytes.is_empty() => return Branch::End,
-            Strand::At(_) => return Branch::Literal,
-            Strand::Text(node, _) | Strand::Regex(node, ..) | Strand::Json(node, _) => node,
+            Strand::At(_) | Strand::Before(..) | Strand::Text(.., Leave::OnceSettled) => {
+                return Branch::Literal;
+            }
+            Strand::Text(node, ..) | Strand::Regex(node, ..) | Strand::Json(node, _) => node,
         };
         let (piece, exit) = outline.piece_at(node);
         let has_sequel = !outline.nodes[exit.index()].is_last;
         match (piece, strand) {
-            (Piece::Text(triggers), Strand::Text(_, state)) => {
-                Branch::Text(triggers, TriggerState(state))
+            (Piece::Text(triggers), Strand::Text(_, prose, _)) => {
+                Branch::Text(triggers, prose, exit.index())
             }
             (Piece::Regex(rule), Strand::Regex(_, state, partial)) => {
                 Branch::Regex(rule, state, partial, has_sequel)
@@ -229,49 +234,67 @@ impl Machine {
 
     /// Keeps only the branches whose index `keep` passes.
     pub fn keep_branches(&mut self, automaton: &Automaton, keep: impl Fn(usize) -> bool) {
-        self.keep_strands(automaton, |index, _, _| keep(index));
+        self.map_strands(automaton, |index, strand, _| keep(index).then_some(strand));
     }
 
-    /// Ends free text here, so that what follows it must come. With `only_opening`, that holds just
-    /// for text with triggers that the output opens with, as a model's reasoning is.
-    pub fn end_text(&mut self, automaton: &Automaton, only_opening: bool) {
-        self.keep_strands(automaton, |_, strand, outline| {
-            let Strand::Text(node, _) = strand else { return true };
-            only_opening && Some(node) != outline.first_text
+    /// Ends the free text of a branch as soon as it is settled, so that what follows it must come.
+    /// Later branches may move down by one.
+    pub fn end_text(&mut self, automaton: &Automaton, branch: usize) {
+        self.map_strands(automaton, |index, strand, outline| {
+            if index == branch { ended(strand, outline) } else { Some(strand) }
         });
     }
 
-    fn keep_strands(
+    /// The same for the first free text of the output, if a marker must close it, as it does a
+    /// model's reasoning.
+    pub fn end_reasoning(&mut self, automaton: &Automaton) {
+        self.map_strands(automaton, |_, strand, outline| match strand {
+            Strand::Text(node, ..) if outline.nodes[node.index()].is_reasoning => {
+                ended(strand, outline)
+            }
+            _ => Some(strand),
+        });
+    }
+
+    fn map_strands(
         &mut self,
         automaton: &Automaton,
-        keep: impl Fn(usize, Strand, &Outline) -> bool,
+        change: impl Fn(usize, Strand, &Outline) -> Option<Strand>,
     ) {
         let Run::Outline(Weave { outline, store }, strands) = self.run(automaton) else { return };
         let from = store.strands.len();
         for (index, at) in strands.range().enumerate() {
-            let strand = store.strands[at];
-            store.strands.extend(keep(index, strand, outline).then_some(strand));
+            store.strands.extend(change(index, store.strands[at], outline));
         }
         self.position = Position::Strands(Span::new(from, store.strands.len()));
     }
 
-    /// Whether a branch is in free text.
-    pub fn is_in_text(&self) -> bool {
-        let Position::Strands(strands) = self.position else { return false };
-        self.store.strands[strands.range()].iter().any(|strand| matches!(strand, Strand::Text(..)))
-    }
-
-    /// Appends a short text that finishes the output, unless it would be longer than `limit`.
+    /// Overwrites `out` with a short text that finishes the output along a branch, unless it would
+    /// be longer than `limit`.
+    #[inline]
     pub fn complete(
         &mut self,
         automaton: &Automaton,
+        branch: usize,
         phrases: &mut Phrases,
-        out: &mut Vec<u8>,
+        out: &mut Ending,
         limit: usize,
     ) -> Completion {
+        out.clear();
         match self.run(automaton) {
-            Run::Json(mut cursor) => cursor.complete(phrases, out, limit),
-            Run::Outline(mut weave, strands) => weave.complete(strands, phrases, out, limit),
+            Run::Json(mut cursor) => cursor.complete(phrases, &mut out.text, limit),
+            Run::Outline(mut weave, strands) => {
+                let strand = weave.store.strands[strands.start as usize + branch];
+                weave.complete(strand, phrases, out, limit)
+            }
         }
     }
+}
+
+/// What is left of a strand in free text once that is ended. What follows settled text has strands
+/// of its own already.
+fn ended(strand: Strand, outline: &Outline) -> Option<Strand> {
+    let Strand::Text(node, prose, _) = strand else { return Some(strand) };
+    let (Piece::Text(triggers), _) = outline.piece_at(node) else { return Some(strand) };
+    (!triggers.is_settled(prose)).then_some(Strand::Text(node, prose, Leave::OnceSettled))
 }

@@ -4,7 +4,7 @@
 //! the open value, or by closing some containers and beginning something in the next.
 
 use super::strand::Strand;
-use super::{Automaton, Ledger, Machine, Run};
+use super::{Automaton, Ledger, Machine, Prose, Run};
 use crate::outline::{Outline, Piece, Step};
 use crate::program::{Prices, Program, Reach, Scale, add};
 
@@ -77,7 +77,10 @@ impl Reserve {
         let pieces = outline.nodes.iter().filter_map(|node| node.piece);
         let entered =
             pieces.map(|(piece, exit)| add(price(piece, Prices::entered), tails[exit.index()]));
-        self.elsewhere = entered.chain(tails.iter().copied()).max().unwrap_or(0);
+        let has_text = outline.pieces.iter().any(|piece| matches!(piece, Piece::Text(_)));
+        let settling = if has_text { Prose::MOST_TO_SETTLE as u64 } else { 0 };
+        let outside = tails.iter().map(|&tail| add(tail, settling));
+        self.elsewhere = entered.chain(outside).max().unwrap_or(0);
         self.tails = tails;
     }
 

@@ -2,43 +2,33 @@
 //!
 //! Invariant: each strand can be finished on its own, repeats inside JSON aside.
 
-use aho_corasick::Anchored;
-use aho_corasick::automaton::{Automaton as _, StateID};
 use smallvec::SmallVec;
 
-use super::cursor::{Completion, Cursor, Phrases, State, finish_text};
+use super::cursor::{Cursor, State};
 use super::store::Store;
-use super::{ByteSet, Decoded, Partial, Spelling};
+use super::{ByteSet, Decoded, Partial, Prose, Spelling};
 use crate::id::Span;
 use crate::language::StateId;
-use crate::outline::{NodeId, Outline, Piece, Step, Triggers};
+use crate::outline::{NodeId, Outline, Piece};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Strand {
     /// At a node that reads a byte, or at the end.
     At(NodeId),
+    /// Before a byte that leads to this node.
+    Before(u8, NodeId),
     /// Inside the piece that starts at this node.
-    Text(NodeId, StateID),
+    Text(NodeId, Prose, Leave),
     Regex(NodeId, StateId, Partial),
     Json(NodeId, State),
 }
 
-/// How far free text has come into its triggers.
+/// How long free text may go on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct TriggerState(pub(super) StateID);
-
-impl Triggers {
-    /// The state before any text.
-    pub fn start(&self) -> TriggerState {
-        TriggerState(self.searcher.start_state(Anchored::No).expect("the searcher is unanchored"))
-    }
-
-    /// The state after `byte`, unless that completes a trigger.
-    #[inline]
-    pub fn after(&self, TriggerState(state): TriggerState, byte: u8) -> Option<TriggerState> {
-        let next = self.searcher.next_state(Anchored::No, state, byte);
-        (!self.searcher.is_match(next)).then_some(TriggerState(next))
-    }
+pub(super) enum Leave {
+    AtWill,
+    /// A budget has ended it.
+    OnceSettled,
 }
 
 /// An outline with the store that its strands live in.
@@ -142,14 +132,10 @@ impl<'a> Weave<'a> {
                             .map(|edge| edge.1),
                     );
                 }
+                Strand::Before(next, node) => reached.extend((next == byte).then_some(node)),
                 _ if literal_only => {}
-                Strand::Text(node, state) => {
-                    if let (Piece::Text(triggers), exit) = outline.piece_at(node)
-                        && let Some(next) = triggers.after(TriggerState(state), byte)
-                    {
-                        self.add(Strand::Text(node, next.0), from);
-                        reached.push(exit);
-                    }
+                Strand::Text(node, prose, leave) => {
+                    reached.extend(self.step_text(node, prose, leave, byte, from))
                 }
                 Strand::Regex(node, state, partial) => {
                     let (Piece::Regex(rule), exit) = outline.piece_at(node) else { continue };
@@ -191,28 +177,84 @@ impl<'a> Weave<'a> {
         self.spread(reached, from)
     }
 
-    /// Appends a strand unless an equal one stands after `from`.
-    fn add(&mut self, strand: Strand, from: usize) {
-        let is_same = |other: &Strand| match (strand, *other) {
-            (Strand::Text(node, state), Strand::Text(other, at)) => (node, state) == (other, at),
-            (Strand::Regex(node, state, partial), Strand::Regex(other, at, part)) => {
-                (node, state, partial) == (other, at, part)
-            }
-            _ => false,
-        };
-        if !self.store.strands[from..].iter().any(is_same) {
-            self.store.strands.push(strand);
+    /// Appends what free text becomes with `byte`. Gives the node after it, if it is settled there.
+    fn step_text(
+        &mut self,
+        node: NodeId,
+        prose: Prose,
+        leave: Leave,
+        byte: u8,
+        from: usize,
+    ) -> Option<NodeId> {
+        let outline = self.outline;
+        let (Piece::Text(triggers), exit) = outline.piece_at(node) else { return None };
+        let may_come = leave == Leave::AtWill
+            || prose.is_continued_by(byte)
+            || triggers.settling(prose).next() == Some(byte);
+        let prose = triggers.read(prose, byte).filter(|_| may_come)?;
+        let is_settled = triggers.is_settled(prose);
+        if leave == Leave::AtWill || !is_settled {
+            self.add(Strand::Text(node, prose, leave), from);
         }
+        if !is_settled && prose.is_between_characters() {
+            let sequel = self.start(exit);
+            let sequel: SmallVec<[_; 4]> = self.store.strands.drain(sequel.range()).collect();
+            for strand in sequel {
+                match strand {
+                    Strand::At(node) if node != outline.end => {
+                        let edges = outline.nodes[node.index()].bytes.iter().copied();
+                        let clear =
+                            edges.filter(|&edge| !triggers.can_straddle(prose, outline, edge));
+                        clear.for_each(|(byte, next)| self.add(Strand::Before(byte, next), from));
+                    }
+                    _ => self.add(strand, from),
+                }
+            }
+        }
+        is_settled.then_some(exit)
+    }
+
+    /// Appends a strand, unless one after `from` is the same but for its round of a repeat. Then
+    /// the earlier round stays.
+    fn add(&mut self, strand: Strand, from: usize) {
+        let nodes = &self.outline.nodes;
+        let twin = |node: NodeId| nodes[node.index()].twin.unwrap_or(node);
+        for other in &mut self.store.strands[from..] {
+            let (ours, theirs) = match (strand, &mut *other) {
+                (Strand::Before(byte, ours), Strand::Before(other, theirs)) if byte == *other => {
+                    (ours, theirs)
+                }
+                (Strand::Text(ours, prose, leave), Strand::Text(theirs, at, other))
+                    if (prose, leave) == (*at, *other) =>
+                {
+                    (ours, theirs)
+                }
+                (Strand::Regex(ours, state, partial), Strand::Regex(theirs, at, part))
+                    if (state, partial) == (*at, *part) =>
+                {
+                    (ours, theirs)
+                }
+                _ => continue,
+            };
+            if twin(ours) == twin(*theirs) {
+                return *theirs = ours.min(*theirs);
+            }
+        }
+        self.store.strands.push(strand);
     }
 
     /// Appends the strands that begin at `pending`, and gives all those after `from`.
     fn spread(&mut self, mut pending: SmallVec<[NodeId; 16]>, from: usize) -> Span {
         let outline = self.outline;
-        let mut seen = SmallVec::<[NodeId; 32]>::new();
+        // By twin, the earliest node.
+        let mut seen = SmallVec::<[(NodeId, NodeId); 32]>::new();
+        pending.sort_unstable_by(|first, second| second.cmp(first));
         while let Some(id) = pending.pop() {
-            match seen.binary_search(&id) {
-                Ok(_) => continue,
-                Err(place) => seen.insert(place, id),
+            let twin = outline.nodes[id.index()].twin.unwrap_or(id);
+            match seen.binary_search_by_key(&twin, |&(twin, _)| twin) {
+                Ok(place) if seen[place].1 <= id => continue,
+                Ok(place) => seen[place].1 = id,
+                Err(place) => seen.insert(place, (twin, id)),
             }
             let node = &outline.nodes[id.index()];
             if !node.bytes.is_empty() || id == outline.end {
@@ -229,7 +271,7 @@ impl<'a> Weave<'a> {
                     pending.extend(rule.accepts(StateId::START, 0).then_some(exit));
                 }
                 Piece::Text(triggers) => {
-                    self.add(Strand::Text(id, triggers.start().0), from);
+                    self.add(Strand::Text(id, triggers.empty(), Leave::AtWill), from);
                     pending.push(exit);
                 }
             }
@@ -241,7 +283,7 @@ impl<'a> Weave<'a> {
         strands.range().any(|index| self.is_strand_live(self.store.strands[index]))
     }
 
-    fn is_strand_live(&mut self, strand: Strand) -> bool {
+    pub(super) fn is_strand_live(&mut self, strand: Strand) -> bool {
         self.cursor(strand).is_none_or(|mut cursor| cursor.is_live())
     }
 
@@ -252,6 +294,7 @@ impl<'a> Weave<'a> {
                 Strand::At(node) => {
                     bytes.extend(self.outline.nodes[node.index()].bytes.iter().map(|edge| edge.0))
                 }
+                Strand::Before(byte, _) => bytes.extend([byte]),
                 Strand::Regex(node, state, Partial::None)
                     if let (Piece::Regex(rule), _) = self.outline.piece_at(node) =>
                 {
@@ -264,82 +307,5 @@ impl<'a> Weave<'a> {
             }
         }
         bytes
-    }
-
-    /// Appends the shortest of the strands' completions. In free text it is that text's own, which
-    /// is the same after every token that the text can hold.
-    pub(super) fn complete(
-        &mut self,
-        mut strands: Span,
-        phrases: &mut Phrases,
-        out: &mut Vec<u8>,
-        limit: usize,
-    ) -> Completion {
-        if let Some(text) =
-            strands.range().find(|&index| matches!(self.store.strands[index], Strand::Text(..)))
-        {
-            strands = Span::new(text, text + 1);
-        }
-        let mut best: Option<(Vec<u8>, Completion)> = None;
-        for index in strands.range() {
-            let (strand, mut text) = (self.store.strands[index], Vec::new());
-            if self.is_strand_live(strand) {
-                let limit = best.as_ref().map_or(limit, |(best, _)| best.len());
-                let found = self.complete_strand(strand, phrases, &mut text, limit);
-                if text.len() < limit + usize::from(best.is_none()) {
-                    best = Some((text, found));
-                }
-            }
-        }
-        let Some((text, found)) = best else { return Completion::TooLong };
-        out.extend(text);
-        found
-    }
-
-    fn complete_strand(
-        &mut self,
-        mut strand: Strand,
-        phrases: &mut Phrases,
-        out: &mut Vec<u8>,
-        limit: usize,
-    ) -> Completion {
-        let mut first = None;
-        loop {
-            let found = self
-                .cursor(strand)
-                .map_or(Completion::Found, |mut cursor| cursor.complete(phrases, out, limit));
-            let found = *first.get_or_insert(found);
-            let mut node = match strand {
-                Strand::At(node) => node,
-                Strand::Text(node, _) | Strand::Json(node, _) => self.outline.piece_at(node).1,
-                Strand::Regex(node, state, partial) => {
-                    let (piece, exit) = self.outline.piece_at(node);
-                    if let Piece::Regex(rule) = piece {
-                        finish_text(rule, state, 1, partial, Spelling::Raw, out, limit);
-                    }
-                    exit
-                }
-            };
-            strand = loop {
-                let Some((step, next)) =
-                    self.outline.nodes[node.index()].onward.filter(|_| out.len() <= limit)
-                else {
-                    return found;
-                };
-                match step {
-                    Step::Byte(byte) => out.push(byte),
-                    Step::Piece(piece)
-                        if let Piece::Json(program) = &self.outline.pieces[piece] =>
-                    {
-                        break Strand::Json(node, State::start(program));
-                    }
-                    Step::Piece(piece) if let Piece::Regex(_) = &self.outline.pieces[piece] => {
-                        break Strand::Regex(node, StateId::START, Partial::None);
-                    }
-                    Step::Piece(_) | Step::Jump => {}
-                }
-                node = next;
-            };
-        }
     }
 }

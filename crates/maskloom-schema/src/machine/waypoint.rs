@@ -2,28 +2,36 @@
 
 use smallvec::SmallVec;
 
-use super::strand::Strand;
-use super::{Automaton, Gap, Machine, Partial, Position, TriggerState};
+use super::strand::{Leave, Strand};
+use super::{Automaton, Gap, Machine, Partial, Position, Prose};
 use crate::language::StateId;
 use crate::outline::NodeId;
 
-/// A position with more strands has no name, so that naming one allocates nothing.
-const MAX_STRANDS: usize = 6;
+/// A position with more strands has no name, so that names stay small.
+const MAX_STRANDS: usize = 32;
 
 /// A position in an outline at which no JSON value is under way. Machines at equal waypoints allow
 /// the same texts.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Waypoint {
     outline: u64,
-    strands: SmallVec<[(NodeId, Within); MAX_STRANDS]>,
+    strands: SmallVec<[(NodeId, Within); 6]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Within {
     Literal,
-    Text(TriggerState),
+    Before(u8),
+    Text(Prose, Leave),
     Regex(StateId, Partial),
     BeforeJson(Gap),
+}
+
+impl Waypoint {
+    /// The memory that it takes beside its own.
+    pub fn heap_bytes(&self) -> usize {
+        if self.strands.spilled() { 2 * size_of_val(&self.strands[..]) } else { 0 }
+    }
 }
 
 impl Machine {
@@ -38,7 +46,8 @@ impl Machine {
         }
         let name = |strand: &Strand| match *strand {
             Strand::At(node) => Some((node, Within::Literal)),
-            Strand::Text(node, state) => Some((node, Within::Text(TriggerState(state)))),
+            Strand::Before(byte, node) => Some((node, Within::Before(byte))),
+            Strand::Text(node, prose, leave) => Some((node, Within::Text(prose, leave))),
             Strand::Regex(node, state, partial) => Some((node, Within::Regex(state, partial))),
             Strand::Json(node, state) => Some((node, Within::BeforeJson(state.opening_gap()?))),
         };

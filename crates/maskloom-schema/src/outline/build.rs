@@ -8,12 +8,10 @@
 use aho_corasick::nfa::noncontiguous::NFA;
 use foldhash::HashMap;
 
-use super::{Format, Node, NodeId, Outline, Piece, Step, Triggers};
+use super::{Format, Node, NodeId, Outline, Piece, Triggers};
 use crate::algebra::{Bounds, TextShape};
 use crate::compile::Compilation;
 use crate::error::{ErrorKind, SchemaError};
-use crate::id::unique;
-use crate::language::StateId;
 use crate::program::TextRule;
 use crate::read::pattern_error_kind;
 
@@ -118,26 +116,41 @@ impl<'f> Builder<'f, '_, '_> {
                 ErrorKind::Unsatisfiable,
                 format!("a repeat of at least {min} cannot be at most {max}"),
             ),
-            Format::Repeat { item, min, max } => {
-                let (mut exits, mut at) = (Vec::new(), from);
-                for round in 0..max.unwrap_or((*min).max(1)) {
-                    exits.extend((round >= *min).then_some(at));
-                    let start = self.join(&[at])?;
-                    let last = self.add(item, start, depth + 1)?;
-                    at = self.join(&[last])?;
-                    if max.is_none() && round + 1 >= *min {
-                        self.jump(at, start);
-                    }
-                }
-                exits.push(at);
-                self.join(&exits)
-            }
+            Format::Repeat { item, min, max } => self.repeat(item, *min, *max, from, depth + 1),
             Format::Text { .. } | Format::Schema(_) | Format::Regex(_) => {
                 let (start, end) = (self.join(&[from])?, self.node()?);
                 self.nodes[start.index()].piece = Some((self.piece(format)?, end));
                 Ok(end)
             }
         }
+    }
+
+    fn repeat(
+        &mut self,
+        item: &'f Format,
+        min: u32,
+        max: Option<u32>,
+        from: NodeId,
+        depth: usize,
+    ) -> Result<NodeId, SchemaError> {
+        let (mut exits, mut at, mut first_enough) = (Vec::new(), from, None);
+        let rounds = max.unwrap_or(min.max(1));
+        for round in 0..rounds {
+            exits.extend((round >= min).then_some(at));
+            let start = self.join(&[at])?;
+            let last = self.add(item, start, depth)?;
+            at = self.join(&[last])?;
+            if round + 1 >= min && max.is_none() {
+                self.jump(at, start);
+            } else if round + 1 >= min && rounds > min.max(1) {
+                let first: usize = *first_enough.get_or_insert(start.index());
+                for (twin, node) in (first..).zip(&mut self.nodes[start.index()..]) {
+                    node.twin.get_or_insert(NodeId::new(twin));
+                }
+            }
+        }
+        exits.push(at);
+        self.join(&exits)
     }
 
     fn byte(&mut self, from: NodeId, byte: u8) -> Result<NodeId, SchemaError> {
@@ -207,60 +220,11 @@ impl<'f> Builder<'f, '_, '_> {
             .ok()
             .and_then(|()| NFA::builder().prefilter(false).build(&strings).ok())
         {
-            Some(searcher) => Ok(Triggers { strings: strings.into(), searcher }),
+            Some(searcher) => {
+                let triggers = Triggers { strings: strings.into(), searcher, overlap: false };
+                Ok(Triggers { overlap: triggers.any_overlap(), ..triggers })
+            }
             None => refuse(ErrorKind::Limit, "the triggers are too long"),
-        }
-    }
-}
-
-impl Outline {
-    fn new(nodes: Vec<Node>, end: NodeId, pieces: Vec<Piece>, markers: Vec<String>) -> Self {
-        let opens_with_text =
-            matches!(pieces.first(), Some(Piece::Text(triggers)) if !triggers.strings.is_empty());
-        let first_text = nodes
-            .iter()
-            .position(|node| node.piece.is_some())
-            .filter(|_| opens_with_text)
-            .map(NodeId::new);
-        let mut outline = Self { id: unique(), nodes, end, pieces, markers, first_text };
-        outline.find_ways_to_end();
-        outline
-    }
-
-    /// From the last node back. Starting a repeat over is never shorter than leaving it.
-    fn find_ways_to_end(&mut self) {
-        // By node: the bytes on its way, and the pieces that add to them.
-        let mut ways = vec![(0_u64, 0_u64); self.nodes.len()];
-        for (index, id) in (0..self.nodes.len()).map(|index| (index, NodeId::new(index))).rev() {
-            let Node { bytes, jumps, piece, .. } = &self.nodes[index];
-            let steps = (bytes.iter().map(|&(byte, to)| (Step::Byte(byte), to)))
-                .chain(jumps.iter().filter(|&&to| to > id).map(|&to| (Step::Jump, to)))
-                .chain(piece.map(|(piece, to)| (Step::Piece(piece), to)));
-            let way = |(step, to): (Step, NodeId)| {
-                let ((distance, pieces), length) = (ways[to.index()], self.length(step));
-                let is_piece = length > 0 && matches!(step, Step::Piece(_));
-                ((distance.saturating_add(length), pieces + u64::from(is_piece)), (step, to))
-            };
-            let shortest = steps.map(way).min().filter(|_| id != self.end);
-            let is_last = bytes.is_empty()
-                && piece.is_none()
-                && jumps.iter().all(|to| self.nodes[to.index()].is_last);
-            let node = &mut self.nodes[index];
-            (node.onward, node.is_last) = (shortest.map(|(_, onward)| onward), is_last);
-            ways[index] = shortest.map_or((0, 0), |(way, _)| way);
-        }
-    }
-
-    /// The fewest bytes that a step reads.
-    fn length(&self, step: Step) -> u64 {
-        match step {
-            Step::Jump => 0,
-            Step::Byte(_) => 1,
-            Step::Piece(piece) => match &self.pieces[piece] {
-                Piece::Json(program) => program.nodes()[program.root].cost,
-                Piece::Regex(rule) => rule.to_finish(StateId::START, 0).unwrap_or(0),
-                Piece::Text(_) => 0,
-            },
         }
     }
 }

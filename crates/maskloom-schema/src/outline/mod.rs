@@ -5,6 +5,7 @@
 
 mod build;
 mod format;
+mod ways;
 
 use aho_corasick::nfa::noncontiguous::NFA;
 use smallvec::SmallVec;
@@ -29,8 +30,6 @@ pub struct Outline {
     pub(crate) pieces: Vec<Piece>,
     /// The texts of the literals and triggers, in which the names of special tokens may stand.
     markers: Vec<String>,
-    /// The node of the free text that the output opens with, if it does and that has triggers.
-    pub(crate) first_text: Option<NodeId>,
 }
 
 #[derive(Debug, Default)]
@@ -44,6 +43,11 @@ pub(crate) struct Node {
     pub(crate) onward: Option<(Step, NodeId)>,
     /// Whether it is known that nothing can be read from here on.
     pub(crate) is_last: bool,
+    /// Whether its piece is free text that comes before any other, and that a trigger must close.
+    pub(crate) is_reasoning: bool,
+    /// In a round after which a repeat may end: the same node in the first such round. Of two nodes
+    /// with one twin, the earlier allows all that the later does.
+    pub(crate) twin: Option<NodeId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,6 +74,8 @@ pub struct Triggers {
     /// Sorted.
     pub strings: std::sync::Arc<[String]>,
     pub(crate) searcher: NFA,
+    /// Whether one can begin inside another or inside itself.
+    pub(crate) overlap: bool,
 }
 
 impl Outline {

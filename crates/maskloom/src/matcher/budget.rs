@@ -31,14 +31,12 @@ impl Budget {
         self.planner.rewind(machine);
         while self.promises.pop_if(|(before, _)| *before > len).is_some() {}
     }
-}
 
-impl Clone for Budget {
-    fn clone(&self) -> Self {
+    pub(super) fn fork(&self, grammar: &Compiled) -> Self {
         Self {
             promises: self.promises.clone(),
             withheld: self.withheld.clone(),
-            planner: Planner::default(),
+            planner: grammar.planner(),
             unbound: Vec::new(),
             ..*self
         }
@@ -66,7 +64,7 @@ impl Matcher {
             start: self.tokens.len(),
             promises: Vec::new(),
             withheld: Vec::new(),
-            planner: Planner::default(),
+            planner: self.grammar.planner(),
             unbound: Vec::new(),
         });
         let Compiled { index, automaton, .. } = &*self.grammar;
@@ -74,7 +72,13 @@ impl Matcher {
             budget.planner.may_bind(self.grammar.reserve(), automaton, &mut self.machine, left)
         };
         if self.end.is_none() && tokens_left.checked_sub(1).is_none_or(may_bind) {
-            let plan = budget.planner.plan(index, automaton, &mut self.machine);
+            let mut plan = budget.planner.plan(index, automaton, &mut self.machine);
+            if let Some(promised) = self.promised()
+                && plan.as_ref().is_none_or(|plan| promised.len() < plan.len())
+            {
+                budget.promises.push((budget.start, promised.clone()));
+                plan = Some(promised.clone());
+            }
             let needed =
                 1 + plan.as_ref().map_or(Planner::most_tokens(index).max(tokens_left), Vec::len);
             if needed > tokens_left {
@@ -116,8 +120,8 @@ impl Matcher {
         self.budget.as_ref().is_some_and(|budget| budget.withheld.iter().any(came))
     }
 
-    /// Allows `tokens` more tokens of the free text that the output opens with, such as a model's
-    /// reasoning. After those, only its end marker may come.
+    /// Allows `tokens` more tokens of reasoning, which is the first free text of the output if a
+    /// marker must close it. After those, only the rest of a character and the marker may come.
     pub fn set_thinking_budget(&mut self, tokens: usize) {
         self.thinking_limit = self.tokens.len().saturating_add(tokens);
     }
@@ -148,17 +152,25 @@ impl Matcher {
     /// The tokens of the completion that is known from here, without an end token.
     pub(crate) fn known_completion(&mut self) -> Vec<u32> {
         let Compiled { index, automaton, .. } = &*self.grammar;
-        let plan = match self.budget.as_deref_mut() {
-            Some(Budget { promises, .. })
-                if let Some((_, plan)) =
-                    promises.last().filter(|(before, _)| *before == self.tokens.len()) =>
-            {
-                Some(plan.clone())
-            }
-            Some(budget) => budget.planner.plan(index, automaton, &mut self.machine),
-            None => Planner::default().plan(index, automaton, &mut self.machine),
+        let plan = match (self.promised().cloned(), self.budget.as_deref_mut()) {
+            (Some(plan), _) => Some(plan),
+            (_, Some(budget)) => budget.planner.plan(index, automaton, &mut self.machine),
+            (_, None) => self.grammar.planner().plan(index, automaton, &mut self.machine),
         };
         plan.unwrap_or_default()
+    }
+
+    fn promised(&self) -> Option<&Vec<u32>> {
+        let (before, plan) = self.budget.as_ref()?.promises.last()?;
+        (*before == self.tokens.len()).then_some(plan)
+    }
+
+    /// Runs `ask`, whose refusals say nothing of what the model wanted.
+    pub(super) fn without_shaping<T>(&mut self, ask: impl FnOnce(&mut Self) -> T) -> T {
+        let noted = self.budget.as_ref().map_or(0, |budget| budget.withheld.len());
+        let answer = ask(self);
+        self.budget.iter_mut().for_each(|budget| budget.withheld.truncate(noted));
+        answer
     }
 
     fn note_withheld(&mut self) {
@@ -172,17 +184,15 @@ impl Matcher {
     /// Ends the reasoning if its budget is spent.
     pub(super) fn stop_thinking(&mut self) {
         if self.tokens.len() >= self.thinking_limit {
-            self.machine.end_text(&self.grammar.automaton, true);
+            self.machine.end_reasoning(&self.grammar.automaton);
         }
     }
 
     /// Ends free text whose completion would not fit after one more token. Says whether it did.
     fn stop_text(&mut self, left: Option<usize>) -> bool {
-        let must_stop = self.machine.is_in_text() && !self.fits(left);
-        if must_stop {
-            self.machine.end_text(&self.grammar.automaton, false);
-        }
-        must_stop
+        let Compiled { index, automaton, .. } = &*self.grammar;
+        let machine = &mut self.machine;
+        self.budget.as_mut().is_some_and(|it| it.planner.end_texts(index, automaton, machine, left))
     }
 
     #[inline(never)]
@@ -241,7 +251,7 @@ impl Matcher {
         let Compiled { index, automaton, markers, .. } = &*self.grammar;
         row.clone_into(&mut budget.unbound);
         let Some(left) = left else { return row.fill(0) };
-        markers.iter().for_each(|&marker| row::put(row, marker, false));
+        markers.inner.iter().for_each(|&marker| row::put(row, marker, false));
         budget.planner.narrow(
             index,
             self.grammar.reserve(),
@@ -250,8 +260,8 @@ impl Matcher {
             left,
             row,
         );
-        for index in 0..markers.len() {
-            let (marker, here) = (self.grammar.markers[index], self.machine.save());
+        for index in 0..markers.inner.len() {
+            let (marker, here) = (self.grammar.markers.inner[index], self.machine.save());
             row::put(row, marker, self.push(marker) && self.fits(Some(left)));
             self.machine.restore(&here);
         }

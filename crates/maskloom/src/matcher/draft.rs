@@ -6,7 +6,9 @@ impl Matcher {
     /// How many tokens at the start of `draft` may come next. Nothing changes.
     pub fn check_draft(&mut self, draft: &[u32]) -> usize {
         let len = self.tokens.len();
-        let allowed = draft.iter().take_while(|&&token| self.accept(token).is_ok()).count();
+        let allowed = self.without_shaping(|this| {
+            draft.iter().take_while(|&&token| this.accept(token).is_ok()).count()
+        });
         self.truncate(len);
         allowed
     }

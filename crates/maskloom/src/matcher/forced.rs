@@ -67,7 +67,8 @@ impl Matcher {
             if forced.is_empty() || index.can_extend(automaton, &mut this.machine, &forced) {
                 return Vec::new();
             }
-            let (mut tokens, vocabulary) = (this.tokenize(&forced), index.vocabulary());
+            let open = this.open_name(&forced).unwrap_or(forced.len());
+            let (mut tokens, vocabulary) = (this.tokenize(&forced[..open]), index.vocabulary());
             let mut start = 0;
             let settled = tokens.iter().take_while(|&&token| {
                 let rest = &forced[start..];
@@ -81,10 +82,24 @@ impl Matcher {
             tokens.truncate(settled.count());
             tokens
         });
-        if self.budget.is_some() || !self.grammar.markers.is_empty() {
+        if self.budget.is_some() || !self.grammar.markers.inner.is_empty() {
             tokens.truncate(self.check_draft(&tokens));
         }
         tokens
+    }
+
+    /// Where the name of a special token starts that the forced bytes leave unfinished, or that of
+    /// an end token. To spell any of it would rule the token out.
+    fn open_name(&self, forced: &[u8]) -> Option<usize> {
+        let Compiled { index, markers, .. } = &*self.grammar;
+        let start = |token: &u32, unforced: usize| {
+            let name = index.vocabulary().special_name(*token)?.as_bytes();
+            let length = (1..=name.len().checked_sub(unforced)?)
+                .rfind(|&length| forced.ends_with(&name[..length]))?;
+            Some(forced.len() - length)
+        };
+        let inner = markers.inner.iter().filter_map(|token| start(token, 1));
+        inner.chain(markers.ends.iter().filter_map(|token| start(token, 0))).min()
     }
 
     /// Tokens for as much of `bytes` as is whole characters, with special tokens for their names.
@@ -95,6 +110,7 @@ impl Matcher {
             (bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()), Vec::new());
         while !text.is_empty() {
             let names = markers
+                .inner
                 .iter()
                 .filter_map(|&marker| Some((vocabulary.special_name(marker)?, marker)));
             let next = names

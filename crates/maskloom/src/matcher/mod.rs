@@ -30,7 +30,7 @@ pub struct Matcher {
     /// The index of the first end token.
     end: Option<usize>,
     budget: Option<Box<Budget>>,
-    /// The number of tokens at which the opening free text must end.
+    /// The number of tokens at which the reasoning must end.
     thinking_limit: usize,
     scratch: Scratch,
 }
@@ -81,6 +81,11 @@ impl Matcher {
                 .end_tokens()
                 .iter()
                 .for_each(|&token| row::set(row, token));
+        } else {
+            for index in 0..self.grammar.markers.ends.len() {
+                let token = self.grammar.markers.ends[index];
+                row::put(row, token, self.allows(token));
+            }
         }
         Ok(())
     }
@@ -100,8 +105,8 @@ impl Matcher {
     #[inline]
     fn fill_freely(&mut self, row: &mut [u32]) {
         self.grammar.index.fill(&self.grammar.automaton, &mut self.machine, &mut self.scratch, row);
-        for index in 0..self.grammar.markers.len() {
-            let (marker, here) = (self.grammar.markers[index], self.machine.save());
+        for index in 0..self.grammar.markers.inner.len() {
+            let (marker, here) = (self.grammar.markers.inner[index], self.machine.save());
             row::put(row, marker, self.push(marker));
             self.machine.restore(&here);
         }
@@ -137,7 +142,10 @@ impl Matcher {
         let is_allowed = if vocabulary.text(token).is_none()
             && vocabulary.end_tokens().contains(&token)
         {
-            let is_complete = self.is_complete();
+            let is_complete = self.is_complete()
+                || self.grammar.markers.ends.contains(&token)
+                    && self.push_marker(token)
+                    && self.is_complete();
             self.end = self.end.or(is_complete.then_some(self.tokens.len()));
             is_complete
         } else {
@@ -159,12 +167,14 @@ impl Matcher {
         let Compiled { index, automaton, markers, .. } = &*self.grammar;
         match index.vocabulary().text(token) {
             Some(bytes) => self.machine.push(automaton, bytes),
-            None => {
-                let name =
-                    index.vocabulary().special_name(token).filter(|_| markers.contains(&token));
-                name.is_some_and(|name| self.machine.push_marker(automaton, name.as_bytes()))
-            }
+            None => markers.inner.contains(&token) && self.push_marker(token),
         }
+    }
+
+    fn push_marker(&mut self, token: u32) -> bool {
+        let Compiled { index, automaton, .. } = &*self.grammar;
+        let name = index.vocabulary().special_name(token);
+        name.is_some_and(|name| self.machine.push_marker(automaton, name.as_bytes()))
     }
 
     /// Whether the output is whole, so that an end token may come or has.
@@ -220,7 +230,7 @@ impl Clone for Matcher {
         fork.history.clone_from(&self.history);
         Self {
             end: self.end,
-            budget: self.budget.clone(),
+            budget: self.budget.as_ref().map(|budget| budget.fork(&self.grammar).into()),
             thinking_limit: self.thinking_limit,
             ..fork
         }

@@ -6,7 +6,7 @@ use maskloom::{Format, Grammar, MatchError, Matcher, Options, Sampler, Vocabular
 use crate::cases::{self, Case};
 use crate::support::*;
 
-fn needed(matcher: &mut Matcher) -> usize {
+pub fn needed(matcher: &mut Matcher) -> usize {
     match matcher.set_budget(0) {
         Err(MatchError::BudgetTooSmall { needed, given: 0, is_lower_bound: false }) => needed,
         other => panic!("an end token does not fit in no tokens, yet: {other:?}"),
@@ -339,7 +339,8 @@ fn a_spent_thinking_budget_leaves_only_the_marker() {
                 matcher.accept(token).unwrap();
             }
             let text = text_of(AWKWARD.vocabulary(), matcher.tokens());
-            assert!(text.contains("</think>") || text.contains("aab\n"), "{budget}: {text:?}");
+            let markers = ["</think>", "\n\n", "aab\n"];
+            assert!(markers.iter().any(|marker| text.contains(marker)), "{budget}: {text:?}");
         }
     }
 }

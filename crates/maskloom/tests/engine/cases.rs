@@ -159,6 +159,13 @@ pub fn schemas() -> Vec<Case> {
 pub fn texts() -> Vec<Case> {
     const OPTIONS: [&str; 5] = ["yes", "yes, é日本😀", "no", "\"\\\n", "true"];
     let choice = Format::Choice(OPTIONS.map(|text| Format::Literal(text.into())).into());
+    let person = || Format::Schema(PERSON.into());
+    let flag =
+        r#"{"type": "object", "required": ["ok"], "properties": {"ok": {"type": "boolean"}}}"#;
+    let two_schemas = Format::Choice(vec![person(), Format::Schema(flag.into())]);
+    let prefaced = Format::Sequence(vec![Format::Regex("[^{]*".into()), person()]);
+    let word = Format::Regex("[a-z]+ ?".into());
+    let words = Format::Repeat { item: word.into(), min: 1, max: Some(4) };
     vec![
         case("regex", Format::Regex(r#"[^"]{2,5}"(é|\d)+"#.into()), "a\n😀\"é12", |text| {
             text.split_once('"').is_some_and(|(head, tail)| {
@@ -168,6 +175,16 @@ pub fn texts() -> Vec<Case> {
             })
         }),
         case("choice", choice, OPTIONS[1], |text| OPTIONS.contains(&text)),
+        case("two schemas", two_schemas, r#"{"name":"Ada","tags":["a"],"age":36}"#, |text| {
+            parses_as(text, |value| is_person(value) || value["ok"].is_boolean())
+        }),
+        case("regex, then a schema", prefaced, r#"so {"name":"Ada","age":36}"#, |text| {
+            text.find('{').is_some_and(|start| parses_as(&text[start..], is_person))
+        }),
+        case("repeated regex", words, "name age tags", |text| {
+            (1..=4).contains(&text.split_terminator(' ').count())
+                && text.bytes().all(|byte| byte == b' ' || byte.is_ascii_lowercase())
+        }),
     ]
 }
 
@@ -179,7 +196,12 @@ pub fn thoughts() -> Vec<Case> {
     };
     vec![
         thinker("special marker", "</think>", r#"hm.</thin<</think>{"name":"Ada","age":36}"#),
-        thinker("self-overlapping marker", "aab\n", "é aaab aaab\n{\"name\":\"Ada\",\"age\":36}"),
+        thinker("marker that can begin in itself", "\n\n", "é\n.\n\n{\"name\":\"Ada\",\"age\":36}"),
+        thinker(
+            "marker with a repeated start",
+            "aab\n",
+            "é aaab aaab\n{\"name\":\"Ada\",\"age\":36}",
+        ),
     ]
 }
 

@@ -3,6 +3,7 @@
 mod allocation;
 mod budget;
 mod cases;
+mod formats;
 mod jump_forward;
 mod limits;
 mod options;

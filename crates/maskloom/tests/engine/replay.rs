@@ -239,7 +239,7 @@ fn masks_of_a_real_vocabulary_equal_the_reference() {
 fn rolling_back_crosses_end_tokens() {
     let mut matcher = after(&compile(r#"{"type": "integer"}"#), "12");
     let before = mask(&mut matcher);
-    accept_all(&mut matcher, &[special("}"), special("<end>")]);
+    accept_all(&mut matcher, &[special("null"), special("<end>")]);
     matcher.rollback(1).unwrap();
     assert!(matcher.is_finished() && !matcher.allows(b'3'.into()));
     matcher.rollback(1).unwrap();

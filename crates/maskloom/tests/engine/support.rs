@@ -7,7 +7,7 @@ use maskloom::{Compiler, Grammar, Matcher, Options, SchemaError, Token, Vocabula
 
 /// The first two end the output. The last looks like JSON, and is never allowed in it.
 const SPECIAL: [&str; 8] =
-    ["<end>", "}", "</think>", "<tool_call>", "</tool_call>", "[TOOL_CALLS]", "[ARGS]", "true"];
+    ["<end>", "null", "</think>", "<tool_call>", "</tool_call>", "[TOOL_CALLS]", "[ARGS]", "true"];
 
 /// Text to cut tokens from at any byte: across structure, escapes, characters and markers.
 const QUARRY: &str = concat!(

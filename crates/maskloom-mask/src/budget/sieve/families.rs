@@ -76,8 +76,8 @@ impl Sieve<'_> {
         let Self { index, automaton, left, .. } = *self;
         let Some(open) = self.open_text().filter(|open| open.len() > 1) else { return true };
         self.after(index.text(token), |this| {
-            this.planner.complete(index, automaton, this.machine, left);
-            let later = [index.text(token), &this.planner.text].concat();
+            this.planner.complete(index, automaton, this.machine, 0, left);
+            let later = [index.text(token), &this.planner.ending.text].concat();
             later.windows(open.len()).any(|text| *text == open)
         })
     }

@@ -3,12 +3,12 @@
 mod families;
 
 use maskloom_schema::machine::{
-    Automaton, Branch, ByteSet, Completion, Cursor, Horizon, Machine, Partial, Reserve, Spot,
+    Automaton, Branch, Completion, Cursor, Ending, Horizon, Machine, Partial, Prose, Reserve, Spot,
 };
 
 use super::landings::Text;
 use super::{FreeString, Planner, sole_cursor};
-use crate::fill::along_marked;
+use crate::fill::{self, along_marked};
 use crate::index::Index;
 use crate::index::content::Scan;
 use crate::row::{self, TokenSet};
@@ -19,6 +19,8 @@ pub(super) struct Scratch {
     /// The tokens that are yet to be judged, as a row and as a list.
     unjudged: Vec<u32>,
     singles: Vec<u32>,
+    /// For the masks of single branches.
+    fill: Option<Box<fill::Scratch>>,
 }
 
 /// One mask being narrowed.
@@ -57,17 +59,55 @@ impl Planner {
 }
 
 impl Sieve<'_> {
-    fn sift(&mut self, row: &mut [u32], Scratch { unjudged, singles }: &mut Scratch) {
-        singles.clear();
-        if let Some(stoppers) = self.index.text_stoppers(self.automaton, self.machine) {
-            // The caller ends free text once its own completion no longer fits.
-            singles.extend(stoppers.tokens.iter().filter(|&&token| row::has(row, token)));
-        } else {
-            row.clone_into(unjudged);
-            self.sift_groups(row, unjudged);
-            self.sift_families(row, unjudged);
-            row::list(unjudged, usize::MAX, singles);
+    fn sift(&mut self, row: &mut [u32], scratch: &mut Scratch) {
+        if self.sift_in_text(row).is_some() {
+            return;
+        } else if self.machine.branch_count() == 1 {
+            return self.sift_branch(row, scratch);
         }
+        // A token fits if it does along some branch, and only a lone branch has quick ways.
+        let (mut kept, mut part) = (vec![0; row.len()], vec![0; row.len()]);
+        for branch in 0..self.machine.branch_count() {
+            let here = self.machine.save();
+            self.machine.keep_branches(self.automaton, |other| other == branch);
+            let fill = scratch.fill.get_or_insert_default();
+            self.index.fill(self.automaton, self.machine, fill, &mut part);
+            if !self.surely_fits(Horizon::AnyToken) {
+                self.sift_branch(&mut part, scratch);
+            }
+            row::add(&mut kept, &part);
+            self.machine.restore(&here);
+        }
+        row::keep(row, &kept);
+    }
+
+    /// If a branch is in free text, judges the tokens after which that is over or not settled. The
+    /// others fit, because the caller has ended each text where they would not.
+    fn sift_in_text(&mut self, row: &mut [u32]) -> Option<()> {
+        let Self { index, automaton, left, .. } = *self;
+        let (branch, (_, sequel)) = (0..self.machine.branch_count()).find_map(|branch| {
+            Some((branch, self.planner.text_cost(index, automaton, self.machine, branch)?))
+        })?;
+        let Branch::Text(triggers, prose, _) = self.machine.branch(automaton, branch) else {
+            return None;
+        };
+        let is_tight = sequel + Prose::MOST_TO_SETTLE > left;
+        let unsettling = is_tight.then(|| index.unsettling(triggers, prose));
+        for entry in unsettling.into_iter().chain([index.stoppers(triggers, prose.triggers)]) {
+            for &token in &entry.tokens {
+                row::put(row, token, row::has(row, token) && self.passes(token));
+            }
+        }
+        Some(())
+    }
+
+    /// For a machine with one branch.
+    fn sift_branch(&mut self, row: &mut [u32], Scratch { unjudged, singles, .. }: &mut Scratch) {
+        singles.clear();
+        row.clone_into(unjudged);
+        self.sift_groups(row, unjudged);
+        self.sift_families(row, unjudged);
+        row::list(unjudged, usize::MAX, singles);
         singles.iter().for_each(|&token| row::put(row, token, self.passes(token)));
     }
 
@@ -101,39 +141,28 @@ impl Sieve<'_> {
     /// Calls `visit` with the tokens whose completion does not follow from their landing.
     fn visit_exceptions(&mut self, visit: &mut impl FnMut(&[u32])) {
         let Self { index, automaton, ref mut machine, .. } = *self;
-        if let Some((cursor, _)) = sole_cursor(automaton, machine) {
-            along_marked(&cursor, &index.forest, index.all, visit);
-            if cursor.may_be_steered()
-                && let Some(open) = self.open_text()
-            {
-                self.visit_owed(&open, visit);
+        match machine.branch(automaton, 0) {
+            Branch::Json(cursor, _) => {
+                along_marked(&cursor, &index.forest, index.all, visit);
+                if cursor.may_be_steered()
+                    && let Some(open) = self.open_text()
+                {
+                    self.visit_owed(&open, visit);
+                }
             }
-            return;
-        }
-        let (mut later, mut others) = (ByteSet::default(), Vec::new());
-        for branch in 0..machine.branch_count() {
-            match machine.branch(automaton, branch) {
-                Branch::End | Branch::Regex(.., false) => {}
-                Branch::Regex(..) => later = later | machine.sequel_bytes(automaton, branch),
-                _ => others.push(branch),
+            Branch::Regex(.., true) => {
+                visit(&index.holding(machine.sequel_bytes(automaton, 0)).tokens)
             }
+            _ => {}
         }
-        if later != ByteSet::default() {
-            visit(&index.holding(later).tokens);
-        }
-        let here = machine.save();
-        machine.keep_branches(automaton, |branch| others.binary_search(&branch).is_ok());
-        let (forest, firsts) = (&index.forest, machine.next_bytes(automaton));
-        machine.restore(&here);
-        forest.for_children_in(index.all, firsts, |_, child| visit(forest.subtree(child)));
     }
 
     /// Calls `visit` with the tokens that lead the open string, given from its quote, towards one
     /// that the completion writes. That one would then need a detour.
     fn visit_owed(&mut self, open: &[u8], visit: &mut impl FnMut(&[u32])) {
         let Self { index, automaton, left, .. } = *self;
-        self.planner.complete(index, automaton, self.machine, left);
-        let text = &self.planner.text;
+        self.planner.complete(index, automaton, self.machine, 0, left);
+        let text = &self.planner.ending.text;
         let later = memchr::memmem::find_iter(text, open).map(|at| at + open.len());
         for start in std::iter::once(0).chain(later) {
             index.forest.along(index.all, &text[start..]).for_each(&mut *visit);
@@ -171,8 +200,8 @@ impl Sieve<'_> {
             return false;
         };
         let is_found =
-            self.planner.complete(index, automaton, self.machine, left) == Completion::Found;
-        let Planner { text, speller, .. } = self.planner;
+            self.planner.complete(index, automaton, self.machine, 0, left) == Completion::Found;
+        let Planner { ending: Ending { text, .. }, speller, .. } = self.planner;
         let close = Scan::of(text).and_then(|scan| scan.close).filter(|_| is_found);
         close.is_some_and(|close| speller.count(index, &text[close..], room) <= room)
     }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::algebra::{Algebra, TextShape};
+use crate::algebra::{Algebra, Fault, TextShape};
 use crate::error::{ErrorKind, Note, SchemaError};
 use crate::json::Document;
 use crate::language::Language;
@@ -12,6 +12,7 @@ use crate::outline::{self, Format};
 use crate::patterns::{Pattern, Patterns};
 use crate::program::{self, Program, TextRule};
 use crate::read::{self, Reader};
+use crate::repertoire::{self, Repertoire};
 use crate::subset::rewrite;
 use crate::work::Work;
 
@@ -38,22 +39,33 @@ pub fn format(
         return json_schema(text, options, patterns);
     }
     let mut compilation = Compilation::new(options, patterns, false);
-    let outline = outline::build(format, &mut compilation)?;
+    let pruned = patterns.repertoire.prune(format)?;
+    let outline = outline::build(pruned.as_ref().unwrap_or(format), &mut compilation)?;
     Ok((Automaton::Outline(outline), compilation.notes))
 }
 
 /// Compiles a choice among strings, none of which names a special token.
-pub fn choice<'a>(options: impl IntoIterator<Item = &'a str>) -> Result<Automaton, SchemaError> {
+pub fn choice<'a>(
+    options: impl IntoIterator<Item = &'a str>,
+    patterns: &Patterns,
+) -> Result<Automaton, SchemaError> {
     let too_large =
         |_| SchemaError::new(ErrorKind::Limit, "", "the options are too many or too long");
     let work = &mut Work::default();
+    let mut loss = None;
+    let options = options.into_iter().filter(|&option| {
+        let missing = patterns.repertoire.bare.first_in(option);
+        loss = loss.or(missing.map(|c| (option, c)));
+        missing.is_none()
+    });
     let language = Language::literals(options, work).map_err(too_large)?;
     if language.is_empty() {
-        return Err(SchemaError::new(
-            ErrorKind::Unsatisfiable,
-            "",
-            "a choice needs at least one option",
-        ));
+        return Err(match loss {
+            Some((option, c)) => repertoire::refusal("no option can be written:", option, c),
+            None => {
+                SchemaError::new(ErrorKind::Unsatisfiable, "", "a choice needs at least one option")
+            }
+        });
     }
     let text = TextShape { pattern: Some(Pattern::new(language)), ..TextShape::default() };
     Ok(Automaton::Outline(outline::of_language(TextRule::new(text, work).map_err(too_large)?)))
@@ -64,7 +76,7 @@ pub fn choice<'a>(options: impl IntoIterator<Item = &'a str>) -> Result<Automato
 /// # Errors
 /// The error that compiling it would give.
 pub fn check(schema: &str, options: &Options) -> Result<Vec<Note>, SchemaError> {
-    let patterns = Patterns::new(16 << 20);
+    let patterns = Patterns::new(16 << 20, Repertoire::default());
     let mut compilation = Compilation::new(options, &patterns, true);
     compilation.program(schema)?;
     Ok(compilation.notes)
@@ -126,6 +138,9 @@ impl<'o> Compilation<'o> {
                         return Ok(program);
                     }
                     Ok(None) => (reader.blame_emptiness(), Vec::new()),
+                    Err((expr, fault @ Fault::Unwritable { .. })) => {
+                        (reader.blame_missing(expr, fault), Vec::new())
+                    }
                     Err((expr, fault)) => reader.blame(expr, fault),
                 },
             };

@@ -15,6 +15,7 @@ mod outline;
 mod patterns;
 mod program;
 mod read;
+mod repertoire;
 mod subset;
 pub mod work;
 
@@ -26,4 +27,5 @@ pub use outline::{Format, Outline, Piece, Triggers};
 pub use patterns::{Pattern, Patterns};
 pub use program::{Literals, Program, TextRule};
 pub use read::check_root;
+pub use repertoire::Repertoire;
 pub use subset::subset;

@@ -10,6 +10,7 @@ use quick_cache::{Weighter, sync::Cache};
 
 use crate::id::unique;
 use crate::language::{ClassId, Language, PatternError, StateId};
+use crate::repertoire::Repertoire;
 use crate::work::{Exhausted, Work};
 
 /// A language with an identity. Cloning shares it.
@@ -172,18 +173,21 @@ impl Weighter<Recipe, Pattern> for HeapBytes {
     }
 }
 
-/// A bounded cache of patterns.
-pub struct Patterns(Cache<Recipe, Pattern, HeapBytes>);
+/// A bounded cache of patterns, and the characters that the grammars made with it may use.
+pub struct Patterns {
+    cache: Cache<Recipe, Pattern, HeapBytes>,
+    pub(crate) repertoire: Repertoire,
+}
 
 impl Patterns {
     /// A cache that holds at most `bytes`.
-    pub fn new(bytes: usize) -> Self {
-        Self(Cache::with_weighter(1024, bytes as u64, HeapBytes))
+    pub fn new(bytes: usize, repertoire: Repertoire) -> Self {
+        Self { cache: Cache::with_weighter(1024, bytes as u64, HeapBytes), repertoire }
     }
 
     /// The bytes that it holds.
     pub fn bytes(&self) -> usize {
-        self.0.weight() as usize
+        self.cache.weight() as usize
     }
 
     fn get<E>(
@@ -191,11 +195,11 @@ impl Patterns {
         recipe: Recipe,
         make: impl FnOnce() -> Result<Arc<Language>, E>,
     ) -> Result<Pattern, E> {
-        if let Some(pattern) = self.0.get(&recipe) {
+        if let Some(pattern) = self.cache.get(&recipe) {
             return Ok(pattern);
         }
         let pattern = Pattern::new(make()?);
-        self.0.insert(recipe, pattern.clone());
+        self.cache.insert(recipe, pattern.clone());
         Ok(pattern)
     }
 

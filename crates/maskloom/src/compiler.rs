@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use maskloom_mask::{Index, Vocabulary};
-use maskloom_schema::{Format, Options, Patterns, SchemaError, compile};
+use maskloom_schema::{Format, Options, Patterns, Repertoire, SchemaError, compile};
 
 use crate::Grammar;
 
@@ -27,9 +27,13 @@ impl Compiler {
     /// As [`Self::new`], with a bound in bytes on all caches together. It changes speed, never a
     /// mask.
     pub fn with_cache_limit(vocabulary: Vocabulary, bytes: usize) -> Self {
+        let missing = (0..=u8::MAX).filter(|&byte| vocabulary.byte_token(byte).is_none());
+        let markers =
+            vocabulary.special_tokens().filter(|(id, _)| !vocabulary.end_tokens().contains(id));
+        let repertoire = Repertoire::without(missing, markers.map(|(_, name)| name));
         Self {
             index: Index::new(vocabulary, bytes - bytes / 4).into(),
-            patterns: Patterns::new(bytes / 4).into(),
+            patterns: Patterns::new(bytes / 4, repertoire).into(),
         }
     }
 
@@ -51,8 +55,8 @@ impl Compiler {
     /// Compiles a JSON Schema with the default [`Options`].
     ///
     /// # Errors
-    /// If the schema is invalid, has no valid value, cannot be enforced exactly, or is past a
-    /// limit.
+    /// If the schema is invalid, has no valid value that the vocabulary can write, cannot be
+    /// enforced exactly, or is past a limit.
     pub fn json_schema(&self, schema: &str) -> Result<Grammar, SchemaError> {
         self.json_schema_with(schema, &Options::default())
     }
@@ -79,7 +83,8 @@ impl Compiler {
     /// The grammar of the texts that an ECMA-262 pattern matches from end to end.
     ///
     /// # Errors
-    /// If the pattern is invalid, matches nothing, has a back-reference, or is past a limit.
+    /// If the pattern is invalid, matches nothing that the vocabulary can write, has a
+    /// back-reference, or is past a limit.
     pub fn regex(&self, pattern: &str) -> Result<Grammar, SchemaError> {
         self.format(&Format::Regex(pattern.into()), &Options::default())
     }
@@ -87,9 +92,9 @@ impl Compiler {
     /// The grammar of exactly these texts.
     ///
     /// # Errors
-    /// If there are none, or they are past a limit.
+    /// If there are none that the vocabulary can write, or they are past a limit.
     pub fn choice(&self, options: &[impl AsRef<str>]) -> Result<Grammar, SchemaError> {
-        let automaton = compile::choice(options.iter().map(AsRef::as_ref))?;
+        let automaton = compile::choice(options.iter().map(AsRef::as_ref), &self.patterns)?;
         self.index.prepare_choice(&automaton);
         Ok(Grammar::new(self.index.clone(), automaton, Vec::new()))
     }

@@ -81,6 +81,11 @@ pub(crate) enum Fault {
         keyword: &'static str,
         reason: &'static str,
     },
+    /// There are values, but none that can be written without this character.
+    Unwritable {
+        keyword: &'static str,
+        character: char,
+    },
 }
 
 impl From<Exhausted> for Fault {
@@ -129,6 +134,13 @@ impl<'a> Algebra<'a> {
 
     pub(crate) fn shape_count(&self) -> usize {
         self.shapes.len()
+    }
+
+    /// Whether free text of a bounded length may have to differ from others, as a key or within a
+    /// unique item.
+    pub(crate) fn may_use_up_free_text(&self) -> bool {
+        self.exprs.iter().any(|expr| matches!(expr, Expr::Keys(_)))
+            || self.shapes.iter().any(|shape| matches!(shape, Shape::Array(array) if array.unique))
     }
 
     pub(crate) fn intern(&mut self, shape: Shape<'a>) -> ShapeId {

@@ -185,6 +185,7 @@ impl<'f> Builder<'f, '_, '_> {
         if pattern.is_empty() {
             return refuse(ErrorKind::Unsatisfiable, "no text matches the regex");
         }
+        let pattern = patterns.writable_regex(pattern, source, work)?;
         TextRule::new(TextShape { pattern: Some(pattern), length: Bounds::ANY }, work)
             .or_else(|cause| refuse(ErrorKind::Limit, cause.to_string()))
     }

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::text::spelled_len;
+use super::text::{easiest, spelled_len};
 use super::weigher::TEXT_SLACK;
 use super::{Cost, TextRule, spell};
 use crate::language::{ClassId, StateId};
@@ -88,7 +88,7 @@ impl TextRule {
         let hex = [(0, 0), (1, 0), (2, 0), (3, 0), (3, 1)];
         let escapes = hex.map(|(digits, value)| Partial::Hex { digits, value });
         let rests = escapes.into_iter().chain([Partial::Backslash]).filter_map(|partial| {
-            let (c, mut text) = (self.easiest(class, &partial.outcomes())?, Vec::new());
+            let (c, mut text) = (easiest(self.language(), class, &partial.outcomes())?, Vec::new());
             spell(c.encode_utf8(&mut [0; 4]), &mut text);
             Some(weigh(&text[partial.len()..]) as u32)
         });
@@ -124,11 +124,11 @@ impl TextRule {
     /// The most bytes that finishing any of its prefixes in the shortest spelling takes.
     pub(crate) fn longest_completion(&self) -> u64 {
         let Some(pattern) = &self.pattern else { return u64::from(self.length.min) + TEXT_SLACK };
-        let easiest = pattern
+        let picked = pattern
             .used_classes()
             .iter()
-            .filter_map(|&class| self.easiest(class, &[('\0', char::MAX)]));
-        let width = easiest.map(spelled_len).max().unwrap_or(1);
+            .filter_map(|&class| easiest(pattern, class, &[('\0', char::MAX)]));
+        let width = picked.map(spelled_len).max().unwrap_or(1);
         let chars = match self.length.min {
             0 => u64::from(pattern.farthest()) + 1,
             min => u64::from(min) + pattern.state_count() as u64,

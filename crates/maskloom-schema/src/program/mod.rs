@@ -21,6 +21,7 @@ use smallvec::SmallVec;
 
 use crate::algebra::{ExprId, Kind, ShapeId};
 use crate::id::Span;
+use crate::machine::ByteSet;
 use crate::number::NumberSet;
 use crate::options::Whitespace;
 pub(crate) use array::ArrayRule;
@@ -31,6 +32,7 @@ pub(crate) use literals::spell;
 pub(crate) use object::{ObjectRule, Progress};
 pub(crate) use reserve::{HALF_PAIR, Highest, Prices, crowding};
 pub use text::TextRule;
+pub(crate) use text::easiest;
 pub(crate) use variety::PLENTY;
 pub use weigher::{Reach, Scale, Weight};
 
@@ -39,6 +41,8 @@ pub use weigher::{Reach, Scale, Weight};
 pub struct Program {
     pub(crate) root: ExprId,
     pub(crate) whitespace: Whitespace,
+    /// The first bytes of the characters that cannot be written, which a completion avoids.
+    pub(crate) missing: ByteSet,
     nodes: Nodes,
     /// By shape.
     rules: Vec<Rule>,
@@ -113,7 +117,7 @@ pub(crate) type Choices = SmallVec<[Choice; 1]>;
 
 #[derive(Debug)]
 pub(crate) enum Rule {
-    /// A shape that the root does not reach.
+    /// A shape that the root does not reach, or of which nothing can be written.
     Unreached,
     Word(Kind),
     Number(NumberSet),

@@ -2,7 +2,7 @@
 
 use super::PLENTY;
 use crate::algebra::{Bounds, TextShape};
-use crate::language::{ClassId, Lengths, StateId};
+use crate::language::{ClassId, Language, Lengths, StateId};
 use crate::patterns::Pattern;
 use crate::work::{Exhausted, Work};
 
@@ -98,27 +98,6 @@ impl TextRule {
         self.language().count(self.length.min, self.length.max, PLENTY, work)
     }
 
-    /// The character of `class` within `ranges` that is easiest to write.
-    pub(crate) fn easiest(&self, class: ClassId, ranges: &[(char, char)]) -> Option<char> {
-        let language = self.language();
-        let is_within = |c: char| ranges.iter().any(|&(first, last)| (first..=last).contains(&c));
-        if let Some(c) = PREFERRED.chars().find(|&c| language.class_of(c) == class && is_within(c))
-        {
-            return Some(c);
-        }
-        let own = language.class_ranges(class);
-        let overlaps = ranges.iter().flat_map(|&(first, last)| {
-            let meeting = own[own.partition_point(|&(_, end)| end < first)..].iter();
-            // Beyond ASCII a later character is never shorter, so the first range there is enough.
-            let ascii = meeting.clone().take_while(|(start, _)| start.is_ascii()).count();
-            meeting.take(ascii + 1).map(move |&(start, end)| (start.max(first), end.min(last)))
-        });
-        let offers = overlaps.flat_map(|(first, last)| {
-            [first, last, first.max('#')].into_iter().filter(move |c| (first..=last).contains(c))
-        });
-        offers.min_by_key(|&c| (spelled_len(c), c == ' ', c))
-    }
-
     /// The next character of a shortest completion, taken from `ranges`, and the state after it.
     pub(crate) fn next_char(
         &self,
@@ -131,7 +110,7 @@ impl TextRule {
         for (class, target) in self.language().edges(state) {
             if let Some(left) = self.to_finish(target, chars.saturating_add(1))
                 && best.is_none_or(|(fewest, c, _)| left < fewest || left == fewest && c != 'a')
-                && let Some(c) = self.easiest(class, ranges)
+                && let Some(c) = easiest(self.language(), class, ranges)
                 && best.is_none_or(|(fewest, other, _)| (left, rank(c)) < (fewest, rank(other)))
             {
                 best = Some((left, c, target));
@@ -139,6 +118,29 @@ impl TextRule {
         }
         best.map(|(_, c, target)| (c, target))
     }
+}
+
+/// The character of `class` within `ranges` that is easiest to write.
+pub(crate) fn easiest(
+    language: &Language,
+    class: ClassId,
+    ranges: &[(char, char)],
+) -> Option<char> {
+    let is_within = |c: char| ranges.iter().any(|&(first, last)| (first..=last).contains(&c));
+    if let Some(c) = PREFERRED.chars().find(|&c| language.class_of(c) == class && is_within(c)) {
+        return Some(c);
+    }
+    let own = language.class_ranges(class);
+    let overlaps = ranges.iter().flat_map(|&(first, last)| {
+        let meeting = own[own.partition_point(|&(_, end)| end < first)..].iter();
+        // Beyond ASCII a later character is never shorter, so the first range there is enough.
+        let ascii = meeting.clone().take_while(|(start, _)| start.is_ascii()).count();
+        meeting.take(ascii + 1).map(move |&(start, end)| (start.max(first), end.min(last)))
+    });
+    let offers = overlaps.flat_map(|(first, last)| {
+        [first, last, first.max('#')].into_iter().filter(move |c| (first..=last).contains(c))
+    });
+    offers.min_by_key(|&c| (spelled_len(c), c == ' ', c))
 }
 
 /// The bytes of a character's shortest spelling.

@@ -6,9 +6,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::dialect::Keyword;
 use super::{Place, Reader, Refusal};
-use crate::algebra::{ExprId, Fault, MAX_NESTING};
+use crate::algebra::{Expr, ExprId, Fault, MAX_NESTING};
 use crate::error::ErrorKind;
 use crate::json::{Json, Type};
+use crate::repertoire::complaint;
 
 /// The keywords that can make a normal form large, the likeliest first.
 const COSTLY: &str = "unevaluatedProperties unevaluatedItems oneOf not if dependentSchemas \
@@ -33,6 +34,9 @@ pub(super) fn describe(fault: Fault, place: Place) -> Refusal {
             "this schema refers to itself without passing through a property or an item".into(),
         ),
         Fault::Unsupported { reason, .. } => (ErrorKind::Unsupported, reason.into()),
+        Fault::Unwritable { character, .. } => {
+            (ErrorKind::Unsatisfiable, complaint("this", character))
+        }
     };
     Refusal { place, kind, message }
 }
@@ -43,7 +47,7 @@ impl Reader<'_> {
         let suspects = match fault {
             Fault::Exhausted => COSTLY,
             Fault::TooDeep | Fault::Loop => "$ref $dynamicRef $recursiveRef",
-            Fault::Unsupported { keyword, .. } => keyword,
+            Fault::Unsupported { keyword, .. } | Fault::Unwritable { keyword, .. } => keyword,
         };
         let mut places = HashMap::<_, Vec<Place>>::default();
         for &(place, expr) in &self.sites {
@@ -72,6 +76,26 @@ impl Reader<'_> {
             queue.extend(self.algebra.parts(expr).into_iter().filter(|&part| seen.insert(part)));
         }
         (describe(fault, places.get(&expr).map_or((0, 0), |places| places[0])), Vec::new())
+    }
+
+    /// The refusal for a character that `expr` needs and that cannot be written.
+    pub(crate) fn blame_missing(&self, expr: ExprId, fault: Fault) -> Refusal {
+        let (refusal, causes) = self.blame(expr, fault);
+        if !causes.is_empty() {
+            return refusal;
+        }
+        // A part of a constant is no schema. The first schema that holds it is the innermost.
+        let mut seen = HashSet::default();
+        let holder = self.sites.iter().find(|&&(_, site)| {
+            let mut pending = vec![site];
+            while let Some(part) = pending.pop_if(|part| *part != expr) {
+                if seen.insert(part) && !matches!(self.algebra[part], Expr::Ref(_)) {
+                    pending.extend(self.algebra.parts(part));
+                }
+            }
+            !pending.is_empty()
+        });
+        holder.map_or(refusal, |&(_, site)| self.blame(site, fault).0)
     }
 
     /// The innermost keyword that `place` is, or lies within.

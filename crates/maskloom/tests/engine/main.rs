@@ -5,6 +5,7 @@ mod budget;
 mod cases;
 mod jump_forward;
 mod limits;
+mod missing_bytes;
 mod options;
 mod patterns;
 mod reading;

@@ -126,8 +126,8 @@ impl Cursor<'_> {
         }
     }
 
-    /// Takes an allowed byte in place of a sketch of `left` bytes. The best one leaves all repeats
-    /// behind, and no more to write.
+    /// Takes an allowed byte in place of a sketch of `left` bytes. The best one can be written, and
+    /// leaves all repeats behind and no more to write.
     fn detour(&mut self, phrases: &mut Phrases, left: usize) -> u8 {
         let (here, next) = (self.save(), self.next_bytes());
         let others = (b'!'..=u8::MAX).filter(|byte| !DETOURS.contains(byte));
@@ -145,11 +145,12 @@ impl Cursor<'_> {
                 let is_old = self.is_at_risk()
                     || self.state.known != Known::NONE
                     || self.state.lex == Lex::Key && !self.key_is_new();
-                let rank = (rest.len().saturating_sub(left), is_old);
+                let is_missing = self.program.missing.contains(byte);
+                let rank = (is_missing, rest.len().saturating_sub(left), is_old);
                 best = best.filter(|&(least, _)| least <= rank).or(Some((rank, byte)));
             }
             self.restore(&here);
-            if best.is_some_and(|(rank, _)| rank == (0, false)) {
+            if best.is_some_and(|(rank, _)| rank == (false, 0, false)) {
                 break;
             }
         }

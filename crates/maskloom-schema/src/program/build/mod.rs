@@ -4,6 +4,7 @@
 //! Invariant: whatever can fail does so here. Nothing is left for the middle of a generation.
 
 mod array;
+mod missing;
 mod object;
 mod unique;
 
@@ -12,6 +13,7 @@ use crate::algebra::{Algebra, ExprId, Fault, Kind, Shape, ShapeId};
 use crate::id::Span;
 use crate::language::StateId;
 use crate::options::Options;
+use crate::repertoire::Missing;
 use crate::work::Work;
 
 const UNSETTLED: Node = Node {
@@ -28,10 +30,32 @@ pub(crate) fn build(
     root: ExprId,
     options: &Options,
 ) -> Result<Option<Program>, (ExprId, Fault)> {
+    let missing = &algebra.patterns.repertoire.json;
+    let mut builder = settled(algebra, root, options, missing)?;
+    if builder.has_value() {
+        builder.prune();
+        return Ok(Some(builder.program));
+    }
+    let Some(loss) = builder.find_loss() else { return Ok(None) };
+    // The loss is to blame only if there would be a value without it.
+    match settled(algebra, root, options, &Missing::default()) {
+        Ok(builder) if !builder.has_value() => Ok(None),
+        _ => Err(loss),
+    }
+}
+
+/// A builder that has all rules and their costs.
+fn settled<'b, 'a>(
+    algebra: &'b mut Algebra<'a>,
+    root: ExprId,
+    options: &'b Options,
+    missing: &'b Missing,
+) -> Result<Builder<'b, 'a>, (ExprId, Fault)> {
     let size = algebra.expr_count() + 8;
     let program = Program {
         root,
         whitespace: options.whitespace,
+        missing: missing.bytes,
         nodes: Nodes(Vec::with_capacity(size)),
         rules: Vec::with_capacity(algebra.shape_count() + 8),
         listed: Vec::with_capacity(2 * size),
@@ -39,16 +63,27 @@ pub(crate) fn build(
         order: Vec::with_capacity(size),
         is_recursive: false,
     };
-    let mut builder = Builder { algebra, options, program, costs: Vec::new(), unique: Vec::new() };
+    let may_use_up_free_text = !missing.is_empty() && algebra.may_use_up_free_text();
+    let mut builder = Builder {
+        algebra,
+        options,
+        missing,
+        may_use_up_free_text,
+        program,
+        costs: Vec::new(),
+        unique: Vec::new(),
+    };
     builder.reach(root)?;
     builder.settle_with_unique_items()?;
-    builder.prune();
-    Ok((builder.program.nodes[root].cost != NO_VALUE).then_some(builder.program))
+    Ok(builder)
 }
 
 struct Builder<'b, 'a> {
     algebra: &'b mut Algebra<'a>,
     options: &'b Options,
+    missing: &'b Missing,
+    /// As [`Algebra::may_use_up_free_text`], if anything is missing.
+    may_use_up_free_text: bool,
     program: Program,
     /// By shape.
     costs: Vec<Cost>,
@@ -64,6 +99,10 @@ enum Visit {
 }
 
 impl Builder<'_, '_> {
+    fn has_value(&self) -> bool {
+        self.program.nodes[self.program.root].cost != NO_VALUE
+    }
+
     /// Makes the node and the rules of all that `root` reaches, depth first.
     fn reach(&mut self, root: ExprId) -> Result<(), (ExprId, Fault)> {
         let mut visits = Vec::new();
@@ -126,15 +165,19 @@ impl Builder<'_, '_> {
             Shape::Number(set) => Rule::Number(set),
             Shape::Literals(texts) => {
                 self.algebra.work.spend(texts.iter().map(|text| 4 + text.len() / 4).sum())?;
-                Rule::Literals(
-                    self.program
-                        .literals
-                        .add(&mut smallvec::SmallVec::<[_; 16]>::from_slice(&texts), |text| text),
-                )
+                let mut texts = smallvec::SmallVec::<[_; 16]>::from_slice(&texts);
+                texts.retain(|text| self.missing.first_in(text).is_none());
+                if texts.is_empty() {
+                    Rule::Unreached
+                } else {
+                    Rule::Literals(self.program.literals.add(&mut texts, |text| text))
+                }
             }
             Shape::Text(_) | Shape::Except(..) => match self.algebra.as_text(shape)? {
-                Some(text) => Rule::Text(TextRule::new(text, self.algebra.work)?),
-                None => Rule::Unreached,
+                Some(text) if let Some(text) = self.writable(text.clone())? => {
+                    Rule::Text(TextRule::new(text, self.algebra.work)?)
+                }
+                _ => Rule::Unreached,
             },
             Shape::Array(array) => Rule::Array(self.array(&array)?.into()),
             Shape::Object(object) => Rule::Object(self.object(&object)?.into()),

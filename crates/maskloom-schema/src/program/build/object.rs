@@ -13,7 +13,7 @@ use crate::id::Span;
 use crate::language::StateId;
 use crate::options::{KeyOrder, UnlistedKeys};
 use crate::program::object::{Entry, KeyClass, ObjectRule, Slot};
-use crate::program::{Choices, Cost, PLENTY};
+use crate::program::{Choices, Cost, PLENTY, Rule};
 
 /// A class with at most this many keys has them named, which is quicker to run.
 const FEW_KEYS: u64 = 64;
@@ -52,8 +52,10 @@ impl<'a> Builder<'_, 'a> {
         let names = self.program.literals.add(&mut named, |key| &key.name);
         let mut slots = Vec::with_capacity(named.len() + classes.len());
         for Named { name, member } in &named {
+            // A name that cannot be written keeps its slot, or a class would take it for its own.
+            let value = self.missing.first_in(name).map_or(member.value, |_| ExprId::NEVER);
             let choices =
-                self.choices(&duties, member.value, |this, duty| Ok(this.value_of(duty, name)))?;
+                self.choices(&duties, value, |this, duty| Ok(this.value_of(duty, name)))?;
             let key_cost = name.len() as Cost + 4;
             slots.push(Slot {
                 choices,
@@ -87,7 +89,8 @@ impl<'a> Builder<'_, 'a> {
         let takes_any_key = object.is_open
             && classes.len() > 1
             && classes.len() == object.classes.len()
-            && !may_serve;
+            && !may_serve
+            && classes.iter().all(|(class, _)| self.is_intact(class.keys));
         if takes_any_key {
             self.add_rule(ShapeId::whole(Kind::String))?;
         }
@@ -147,13 +150,15 @@ impl<'a> Builder<'_, 'a> {
         let mut classes = SmallVec::new();
         for &class in &object.classes {
             self.add_rule(class.keys)?;
-            let keys = self.program.text(class.keys);
+            let Rule::Text(keys) = self.program.rule(class.keys) else { continue };
             let mut size = keys.count(self.algebra.work)?;
             if size < PLENTY {
+                let is_intact = self.is_intact(class.keys);
                 size -= object
                     .members
                     .iter()
                     .filter(|member| self.algebra.holds(class.keys, member.name))
+                    .filter(|member| is_intact || self.missing.first_in(member.name).is_none())
                     .count() as u64;
             }
             if size == 0 || size >= AMPLE_CLASS || size > FEW_KEYS && !may_serve {

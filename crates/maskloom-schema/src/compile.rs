@@ -40,7 +40,8 @@ pub fn format(
     }
     let mut compilation = Compilation::new(options, patterns, false);
     let pruned = patterns.repertoire.prune(format)?;
-    let outline = outline::build(pruned.as_ref().unwrap_or(format), &mut compilation)?;
+    let mut outline = outline::build(pruned.as_ref().unwrap_or(format), &mut compilation)?;
+    patterns.repertoire.seal(&mut outline);
     Ok((Automaton::Outline(outline), compilation.notes))
 }
 

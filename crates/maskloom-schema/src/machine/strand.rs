@@ -139,7 +139,8 @@ impl<'a> Weave<'a> {
                             .bytes
                             .iter()
                             .filter(|edge| edge.0 == byte)
-                            .map(|edge| edge.1),
+                            .map(|edge| edge.1)
+                            .filter(|to| literal_only || !outline.nodes[to.index()].is_sealed),
                     );
                 }
                 _ if literal_only => {}

@@ -44,6 +44,8 @@ pub(crate) struct Node {
     pub(crate) onward: Option<(Step, NodeId)>,
     /// Whether it is known that nothing can be read from here on.
     pub(crate) is_last: bool,
+    /// Whether only a special token may pass, since the rest of its name cannot be spelled.
+    pub(crate) is_sealed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

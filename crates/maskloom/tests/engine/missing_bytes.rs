@@ -260,3 +260,69 @@ fn keys_and_items_that_must_differ_use_only_what_can_be_written() {
     assert!(matcher.allows(b']'.into()) && !matcher.allows(b','.into()));
     assert_refused(items(128), "/items", "U+007F");
 }
+
+#[test]
+fn a_marker_that_cannot_be_spelled_comes_only_as_its_token() {
+    let format = Format::Choice(vec![literal(&format!("a{MARKER}b")), literal("b<c")]);
+    let (grammar, whole) =
+        (grammar(&PATCHY, &format).unwrap(), grammar(&AWKWARD, &format).unwrap());
+    assert_eq!(tokens_in(&mask(&mut after(&grammar, "a"))), [257]);
+    for seed in 0..8 {
+        for budget in [None, Some(4 + seed as usize)] {
+            walk(&grammar, &whole, budget, seed, MARKER);
+        }
+    }
+}
+
+fn random_schema(rng: &mut Rng, depth: u32) -> String {
+    let text = |rng: &mut Rng| rng.choice(["a", "b", "é", "aé", "éa", "a\u{7f}", ""]).unwrap();
+    let pattern = |rng: &mut Rng| {
+        rng.choice(["é", "^a", "^[aé]$", "^(aé|b+)$", "^[^ -~]", "^.$", "^[ -~]*$"]).unwrap()
+    };
+    let inner = |rng: &mut Rng| random_schema(rng, depth - 1);
+    let keyword = |rng: &mut Rng| match rng.u8(..if depth == 0 { 7 } else { 15 }) {
+        0 => format!(r#""enum": ["{}", "{}", {{"{}": 1}}]"#, text(rng), text(rng), text(rng)),
+        1 => format!(r#""pattern": "{}""#, pattern(rng)),
+        2 => format!(r#""type": "{}""#, rng.choice(["string", "object", "array"]).unwrap()),
+        3 => format!(r#""required": ["{}"]"#, text(rng)),
+        4 => format!(r#""dependentRequired": {{"{}": ["{}"]}}"#, text(rng), text(rng)),
+        5 => {
+            let bounds = ["minLength", "maxLength", "minProperties", "maxProperties", "minItems"];
+            format!(r#""{}": {}"#, rng.choice(bounds).unwrap(), rng.u8(1..3))
+        }
+        6 => r#""uniqueItems": true"#.into(),
+        7 => format!(r#""properties": {{"{}": {}}}"#, text(rng), inner(rng)),
+        8 => format!(r#""patternProperties": {{"{}": {}}}"#, pattern(rng), inner(rng)),
+        9 => format!(r#""oneOf": [{}, {}]"#, inner(rng), inner(rng)),
+        _ => {
+            let names =
+                ["not", "not", "items", "contains", "propertyNames", "additionalProperties"];
+            format!(r#""{}": {}"#, rng.choice(names).unwrap(), inner(rng))
+        }
+    };
+    let mut keywords: Vec<_> = (0..rng.u8(1..5)).map(|_| keyword(rng)).collect();
+    keywords.sort();
+    keywords.dedup_by(|a, b| a.split(':').next() == b.split(':').next());
+    format!("{{{}}}", keywords.join(", "))
+}
+
+#[test]
+fn no_walk_through_a_random_schema_meets_an_empty_mask() {
+    let (rounds, mut walked) = (3000, 0);
+    for seed in 1..=rounds {
+        let rng = &mut Rng::with_seed(seed);
+        let kind = rng.choice(["string", "object", "object", "array"]).unwrap();
+        let text = format!(r#"{{"type": "{kind}", "allOf": [{}]}}"#, random_schema(rng, 2));
+        let compiler = if rng.bool() { &PATCHY } else { &BARE };
+        let (Ok(grammar), Ok(whole)) = (compiler.json_schema(&text), AWKWARD.json_schema(&text))
+        else {
+            continue;
+        };
+        let smallest = smallest_budget(&grammar);
+        for budget in [None, Some(smallest + 2), Some(smallest + 20)] {
+            walk(&grammar, &whole, budget, seed, &text);
+        }
+        walked += 1;
+    }
+    assert!(walked > rounds / 2, "only {walked} schemas compile");
+}

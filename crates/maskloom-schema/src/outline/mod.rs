@@ -48,6 +48,8 @@ pub(crate) struct Node {
     /// In a round after which a repeat may end: the same node in the first such round. Of two nodes
     /// with one twin, the earlier allows all that the later does.
     pub(crate) twin: Option<NodeId>,
+    /// Whether only a special token may pass, since the rest of its name cannot be spelled.
+    pub(crate) is_sealed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,6 +6,7 @@ mod cases;
 mod formats;
 mod jump_forward;
 mod limits;
+mod missing_bytes;
 mod options;
 mod patterns;
 mod reading;

@@ -25,6 +25,7 @@ pub(crate) struct Reader {
     stops: Vec<String>,
     /// How calls are written, if any may come.
     style: Option<ToolStyle>,
+    triggers: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -47,7 +48,7 @@ enum State {
 
 impl Reader {
     fn new(state: State) -> Self {
-        Self { state, held: String::new(), stops: Vec::new(), style: None }
+        Self { state, held: String::new(), stops: Vec::new(), style: None, triggers: Vec::new() }
     }
 
     /// Reads prose, which `continues` a text of the client's or else starts afresh.
@@ -68,7 +69,7 @@ impl Reader {
     }
 
     pub(crate) fn with_calls(self, style: ToolStyle) -> Self {
-        Self { style: Some(style), ..self }
+        Self { style: Some(style), triggers: style.triggers(), ..self }
     }
 
     /// Returns what `text` settles, and the stop sequence that ends the answer, if one came.
@@ -90,8 +91,7 @@ impl Reader {
         pieces: &mut Vec<Piece>,
         stop: &mut Option<String>,
     ) -> Option<State> {
-        let held = &mut self.held;
-        let triggers = self.style.map_or(&[][..], ToolStyle::triggers);
+        let (held, triggers) = (&mut self.held, &self.triggers);
         match &mut self.state {
             State::BeforeProse => {
                 // A stop sequence is often a line break, and counts even here.
@@ -101,13 +101,14 @@ impl Reader {
                 (!held.is_empty()).then_some(State::Prose)
             }
             State::Prose => {
-                let seams = self.stops.iter().map(String::as_str).chain(triggers.iter().copied());
+                let seams = self.stops.iter().chain(triggers).map(String::as_str);
                 let (at, seam) = first_seam(held, seams, is_last);
                 pieces.push(Piece::Text(held.drain(..at).collect()));
-                if triggers.contains(&seam?) {
+                let seam = seam?;
+                if triggers.iter().any(|trigger| trigger == seam) {
                     return Some(State::Heading);
                 }
-                *stop = seam.map(str::to_owned);
+                *stop = Some(seam.to_owned());
                 None
             }
             State::Undecided => {
@@ -266,6 +267,19 @@ mod tests {
             &format!("[TOOL_CALLS] [{0}, {0}]", call("arguments")),
             &format!("{shown}{shown}"),
         );
+    }
+
+    #[test]
+    fn a_llama_call_is_found_in_each_layout() {
+        let reader = prose(&[]).with_calls(ToolStyle::Llama3);
+        for call in [
+            r#"{"type": "function", "name": "f", "parameters": {"a": 1}}"#,
+            r#"{ "name": "f", "parameters": {"a": 1} }"#,
+            "{\n  \"type\": \"function\",\n  \"name\": \"f\",\n  \"parameters\": {\"a\": 1}\n}",
+        ] {
+            check(&reader, &format!("So {{{call}; {call}"), r#"So {«f»{"a": 1}«f»{"a": 1}"#);
+        }
+        check(&reader, r#"{ "type": "fun" }"#, r#"{ "type": "fun" }"#);
     }
 
     #[test]

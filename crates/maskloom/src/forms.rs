@@ -15,6 +15,10 @@ pub(crate) fn literal(text: &str) -> Format {
     Format::Literal(text.to_owned())
 }
 
+pub(crate) fn one_of(texts: &[impl AsRef<str>]) -> Format {
+    Format::Choice(texts.iter().map(|text| literal(text.as_ref())).collect())
+}
+
 pub(crate) fn repeat(item: Format, min: u32, max: Option<u32>) -> Format {
     Format::Repeat { item: Box::new(item), min, max }
 }

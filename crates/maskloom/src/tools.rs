@@ -1,13 +1,15 @@
 //! Tool calls as the chat templates of the common model families write them.
 //!
-//! Invariant: free text never holds a trigger, so whatever a server's parser takes for a call
-//! names a known tool and has arguments that follow that tool's schema.
+//! Invariant: free text never holds a trigger, and what starts with one is a call that names a known
+//! tool and has arguments that follow that tool's schema. A parser that finds calls by these
+//! triggers therefore sees no other. One that takes any object with a `name` for a call, as vLLM's
+//! for Llama 3 does, can still find one in free text that is laid out as no trigger is.
 
 use std::collections::HashSet;
 
 use maskloom_schema::json::{Document, Type};
 
-use crate::forms::{literal, optional, separated, text_then, text_with};
+use crate::forms::{literal, one_of, optional, separated, text_then, text_with};
 use crate::{ErrorKind, Format, SchemaError};
 
 /// How a model family writes a call.
@@ -17,7 +19,7 @@ pub enum ToolStyle {
     /// one after another on new lines.
     Hermes,
     /// Llama 3.1 to 3.3: `{"name": "f", "parameters": {…}}`, joined by `; ` and perhaps after
-    /// `<|python_tag|>`.
+    /// `<|python_tag|>`. A call may open with `"type": "function"`, and may be indented.
     Llama3,
     /// Mistral before tokenizer version 11: `[TOOL_CALLS][{"name": "f", "arguments": {…}}, …]`.
     Mistral,
@@ -47,49 +49,63 @@ pub enum ToolChoice {
     Named(String),
 }
 
+/// The white space around the members of a Llama 3 call. Its template writes one line, and Meta's
+/// examples are indented.
+const LLAMA_GAPS: [&str; 6] = ["", " ", "\n", "\n  ", "\n    ", "\n\t"];
+/// The member that may come before the name in a Llama 3 call.
+const LLAMA_TYPES: [&str; 2] = [r#""type": "function""#, r#""type":"function""#];
+
 /// The text around and between calls.
 struct Syntax {
-    triggers: &'static [&'static str],
-    before_name: &'static str,
-    before_arguments: &'static str,
-    after_arguments: &'static str,
+    before_name: Format,
+    before_arguments: Format,
+    after_arguments: Format,
     separator: &'static str,
 }
 
 impl ToolStyle {
     /// The texts that end free text and start a call.
-    pub fn triggers(self) -> &'static [&'static str] {
-        self.syntax().triggers
+    pub fn triggers(self) -> Vec<String> {
+        match self {
+            Self::Hermes => vec!["<tool_call>".to_owned()],
+            Self::Mistral | Self::MistralArgs => vec!["[TOOL_CALLS]".to_owned()],
+            Self::Llama3 => {
+                let firsts = LLAMA_TYPES.into_iter().chain([r#""name":"#]);
+                let bare = firsts.flat_map(|first| LLAMA_GAPS.map(|gap| format!("{{{gap}{first}")));
+                bare.chain(["<|python_tag|>".to_owned()]).collect()
+            }
+        }
     }
 
     fn syntax(self) -> Syntax {
         match self {
             Self::Hermes => Syntax {
-                triggers: &["<tool_call>"],
-                before_name: "<tool_call>\n{\"name\": \"",
-                before_arguments: "\", \"arguments\": ",
-                after_arguments: "}\n</tool_call>",
+                before_name: literal("<tool_call>\n{\"name\": \""),
+                before_arguments: literal("\", \"arguments\": "),
+                after_arguments: literal("}\n</tool_call>"),
                 separator: "\n",
             },
-            Self::Llama3 => Syntax {
-                triggers: &["<|python_tag|>", "{\"name\":"],
-                before_name: "{\"name\": \"",
-                before_arguments: "\", \"parameters\": ",
-                after_arguments: "}",
-                separator: "; ",
-            },
+            Self::Llama3 => {
+                let gap = || one_of(&LLAMA_GAPS);
+                let kind = Format::Sequence(vec![one_of(&LLAMA_TYPES), literal(","), gap()]);
+                let (name, parameters) = (literal("\"name\": \""), literal("\"parameters\": "));
+                Syntax {
+                    before_name: Format::Sequence(vec![literal("{"), gap(), optional(kind), name]),
+                    before_arguments: Format::Sequence(vec![literal("\","), gap(), parameters]),
+                    after_arguments: Format::Sequence(vec![gap(), literal("}")]),
+                    separator: "; ",
+                }
+            }
             Self::Mistral => Syntax {
-                triggers: &["[TOOL_CALLS]"],
-                before_name: "{\"name\": \"",
-                before_arguments: "\", \"arguments\": ",
-                after_arguments: "}",
+                before_name: literal("{\"name\": \""),
+                before_arguments: literal("\", \"arguments\": "),
+                after_arguments: literal("}"),
                 separator: ", ",
             },
             Self::MistralArgs => Syntax {
-                triggers: &["[TOOL_CALLS]"],
-                before_name: "[TOOL_CALLS]",
-                before_arguments: "[ARGS]",
-                after_arguments: "",
+                before_name: literal("[TOOL_CALLS]"),
+                before_arguments: literal("[ARGS]"),
+                after_arguments: literal(""),
                 separator: "",
             },
         }
@@ -126,7 +142,7 @@ pub fn tool_calls(
         ToolChoice::Named(name) => tool.name == *name,
     };
     let offered: Vec<_> = tools.iter().filter(is_offered).collect();
-    let until = style.triggers().iter().map(|&trigger| trigger.to_owned()).collect();
+    let until = style.triggers();
     if offered.is_empty() {
         return match choice {
             ToolChoice::None | ToolChoice::Auto => Ok(Format::Text { until }),
@@ -134,7 +150,7 @@ pub fn tool_calls(
             ToolChoice::Named(name) => Err(invalid(format!("there is no tool named {name:?}"))),
         };
     }
-    let call = any_call(&style.syntax(), &offered)?;
+    let call = any_call(style.syntax(), &offered)?;
     Ok(match choice {
         // Only Hermes closes each call with a tag, so only its parsers find calls among text.
         ToolChoice::Auto if parallel && style == ToolStyle::Hermes => text_with(until, call),
@@ -143,17 +159,17 @@ pub fn tool_calls(
     })
 }
 
-fn any_call(syntax: &Syntax, tools: &[&Tool]) -> Result<Format, SchemaError> {
+fn any_call(syntax: Syntax, tools: &[&Tool]) -> Result<Format, SchemaError> {
     let call = |tool: &&Tool| {
         let arguments = arguments(&tool.parameters).map_err(|error| {
             let message = format!("in the tool {:?}: {}", tool.name, error.message());
             SchemaError::new(error.kind(), error.pointer(), message)
         })?;
-        let name = Format::Literal(format!("{}{}", tool.name, syntax.before_arguments));
-        Ok(Format::Sequence(vec![name, Format::Schema(arguments)]))
+        let (name, between) = (literal(&tool.name), syntax.before_arguments.clone());
+        Ok(Format::Sequence(vec![name, between, Format::Schema(arguments)]))
     };
     let calls = Format::Choice(tools.iter().map(call).collect::<Result<_, SchemaError>>()?);
-    Ok(Format::Sequence(vec![literal(syntax.before_name), calls, literal(syntax.after_arguments)]))
+    Ok(Format::Sequence(vec![syntax.before_name, calls, syntax.after_arguments]))
 }
 
 /// Every API takes arguments to be an object, so tools' schemas often do not say so.

@@ -159,6 +159,42 @@ fn styles_allow_their_variations() {
 }
 
 #[test]
+fn each_way_that_llama_opens_a_call_is_checked() {
+    let calls = |choice| tool_calls(ToolStyle::Llama3, &tools(), &choice, true).unwrap();
+    let good = [
+        r#"{"type": "function", "name": "get", "parameters": {"x": 1}}"#,
+        r#"{"type":"function","name": "get","parameters": {"x": 1}}"#,
+        r#"{ "name": "get", "parameters": {"x": 1} }"#,
+        "{\n\"name\": \"get\", \"parameters\": {\"x\": 1}}",
+        "{\n  \"name\": \"get\",\n  \"parameters\": {\n    \"x\": 1\n  }\n}",
+        "{\n\t\"name\": \"get\",\n\t\"parameters\": {\"x\": 1}\n}",
+        "{\n    \"type\": \"function\",\n    \"name\": \"get\",\n    \"parameters\": {\"x\": 1}\n}",
+    ];
+    let prose = ["if (a) {\n    b();\n}", r#"{"type": "object"}"#, r#"{ "names": [] }"#];
+    for call in good {
+        let (tagged, late) = (&*format!("<|python_tag|>{call}"), &*format!("So: {call}"));
+        let bad = [&*call.replace("get", "nope"), &*call.replace('1', "true")];
+        check(&calls(ToolChoice::Auto), &[call, tagged, late], &bad);
+        check(&calls(ToolChoice::Required), &[call, tagged], &bad);
+        check(&calls(ToolChoice::None), &[], &[call, tagged, late, bad[0]]);
+    }
+    check(&calls(ToolChoice::Auto), &prose, &[]);
+    check(&calls(ToolChoice::None), &prose, &[]);
+}
+
+#[test]
+fn every_trigger_can_start_a_call() {
+    for style in STYLES {
+        let grammar = compile(&tool_calls(style, &tools(), &ToolChoice::Auto, false).unwrap());
+        for trigger in style.triggers() {
+            let mut matcher = grammar.matcher();
+            assert_eq!(matcher.check_bytes(trigger.as_bytes()), trigger.len(), "{trigger:?}");
+            assert!(!takes(&grammar, &cut(&trigger, &[], 0)), "{trigger:?}");
+        }
+    }
+}
+
+#[test]
 fn a_marker_in_an_argument_is_text_and_never_the_special_token() {
     let grammar =
         compile(&tool_calls(ToolStyle::Hermes, &tools(), &ToolChoice::Auto, true).unwrap());

@@ -247,7 +247,7 @@ def apply_mask(logits: _Logits, masks: _Masks) -> None:
     """Sets each logit that its row's mask forbids to minus infinity, in place."""
 
 def reasoning(end_marker: str, answer: Format) -> Format:
-    """Free text, the marker, then the answer."""
+    """Free text, the marker, perhaps a blank line, then the answer."""
 
 def tool_calls(
     style: Literal["hermes", "llama3", "mistral", "mistral_args"],

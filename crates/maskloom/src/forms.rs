@@ -5,10 +5,35 @@ use crate::Format;
 /// Free text up to `end_marker`, the marker, then `answer`: the output of a reasoning model.
 ///
 /// The marker may be the name of a special token, or text that is cut into tokens in any way.
-/// [`Matcher::set_thinking_budget`](crate::Matcher::set_thinking_budget) forces it.
+/// [`Matcher::set_thinking_budget`](crate::Matcher::set_thinking_budget) forces it. If it closes a
+/// pair, as `</think>` and `[/THINK]` do, the output may open with the special token of the other
+/// half. One or two line feeds may follow it; before a schema, a single one is the schema's own
+/// [`Whitespace`](crate::Whitespace).
 pub fn reasoning(end_marker: &str, answer: Format) -> Format {
+    // A line feed that both the padding and a schema could read would have the machine follow the
+    // whole value twice.
+    let padding: &[_] =
+        if opens_with_schema(&answer) { &["", "\n\n"] } else { &["", "\n", "\n\n"] };
+    let opening = opening_marker(end_marker).map(|marker| optional(Format::Literal(marker)));
     let thoughts = Format::Text { until: vec![end_marker.to_owned()] };
-    Format::Sequence(vec![thoughts, literal(end_marker), answer])
+    let rest = [thoughts, literal(end_marker), one_of(padding), answer];
+    Format::Sequence(opening.into_iter().chain(rest).collect())
+}
+
+/// `<think>` for `</think>`. Free text holds its spelling, but only a literal takes a special token.
+fn opening_marker(end_marker: &str) -> Option<String> {
+    let (bracket, rest) = end_marker.trim().split_once('/')?;
+    (bracket.chars().count() == 1).then(|| format!("{bracket}{rest}"))
+}
+
+fn opens_with_schema(format: &Format) -> bool {
+    match format {
+        Format::Literal(_) | Format::Text { .. } | Format::Regex(_) => false,
+        Format::Schema(_) => true,
+        Format::Choice(options) => options.iter().any(opens_with_schema),
+        Format::Sequence(parts) => parts.first().is_some_and(opens_with_schema),
+        Format::Repeat { item, .. } => opens_with_schema(item),
+    }
 }
 
 pub(crate) fn literal(text: &str) -> Format {

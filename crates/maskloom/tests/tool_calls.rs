@@ -7,14 +7,17 @@ use maskloom::{Tool, ToolChoice, ToolStyle, reasoning, structural_tag, tool_call
 use serde_json::{Value, json};
 
 const END: u32 = 256;
-const SPECIAL: [&str; 7] = [
+const SPECIAL: [&str; 10] = [
     "<end>",
     "<tool_call>",
     "</tool_call>",
     "<|python_tag|>",
     "[TOOL_CALLS]",
     "[ARGS]",
+    "<think>",
     "</think>",
+    "[THINK]",
+    "[/THINK]",
 ];
 /// Tokens that lie across the edge of a marker.
 const STRADDLING: [&str; 12] = [
@@ -247,6 +250,53 @@ fn reasoning_ends_at_the_first_marker() {
         &["</think>{}", "a < b, so {.</think>{}", "</thin</think>\n{}"],
         &["{}", "Hm.</think>", "Hm.</think>[]", "Hm.</think>No.</think>{}"],
     );
+}
+
+#[test]
+fn reasoning_may_open_with_its_marker_and_end_with_a_blank_line() {
+    let call = written(ToolStyle::Hermes, &[("ping", "{}")]);
+    let calls = |choice| tool_calls(ToolStyle::Hermes, &tools(), &choice, true).unwrap();
+    for (answer, text) in [
+        (Format::Schema(r#"{"type": "object"}"#.into()), r#"{"city": "a"}"#),
+        (calls(ToolChoice::Required), &call),
+        (calls(ToolChoice::Named("ping".into())), &call),
+        (Format::Regex("yes|no".into()), "yes"),
+    ] {
+        for (open, close) in [("<think>", "</think>"), ("[THINK]", "[/THINK]")] {
+            let with = |gap| format!("{open}\nhm\n{close}{gap}{text}");
+            check(
+                &reasoning(close, answer.clone()),
+                &[&with(""), &with("\n"), &with("\n\n")],
+                &[&with("\n\n\n\n"), &with("\n\nSo ")],
+            );
+        }
+    }
+}
+
+#[test]
+fn only_the_matching_special_token_opens_reasoning() {
+    let grammar = compile(&reasoning("</think>", Format::Literal("a".into())));
+    for text in ["[THINK]</think>a", "hm<think></think>a", "<think><think></think>a"] {
+        assert!(!takes(&grammar, &cut(text, &SPECIAL, END)), "{text}");
+    }
+}
+
+#[test]
+fn a_thinking_budget_ends_reasoning_and_a_tag_of_free_text() {
+    let tag = |end| {
+        let tag = json!({"begin": "<think>", "content": {"type": "any_text"}, "end": end});
+        structural_tag(&json!({"format": tag}).to_string()).unwrap()
+    };
+    let thoughts = reasoning("</think>", Format::Literal("a".into()));
+    for format in [thoughts, tag(json!("</think>")), tag(json!(["</think>", "[/THINK]"]))] {
+        let mut matcher = compile(&format).matcher();
+        matcher.set_thinking_budget(3);
+        let thinking = cut("<think>hmmmm", &SPECIAL, END);
+        let taken = matcher.check_draft(&thinking);
+        assert!((3..=4).contains(&taken), "{taken}: {format:?}");
+        let closed = [&thinking[..taken], &cut("</think>", &SPECIAL, END)].concat();
+        assert_eq!(matcher.check_draft(&closed), closed.len(), "{format:?}");
+    }
 }
 
 #[test]

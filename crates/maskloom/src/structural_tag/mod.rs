@@ -8,7 +8,9 @@ mod fields;
 use maskloom_schema::json::{Document, Json, MAX_BYTES, Type};
 use maskloom_schema::work::Work;
 
-use crate::forms::{each_then_text, literal, optional, repeat, separated, text_then, text_with};
+use crate::forms::{
+    each_then_text, literal, one_of, optional, repeat, separated, text_then, text_with,
+};
 use crate::{ErrorKind, Format, SchemaError};
 use fields::{Fields, Result, count, invalid, marker, string, unsupported};
 
@@ -103,7 +105,8 @@ impl Reader {
             _ => vec![marker(end)?.into()],
         };
         let begin = literal(marker(fields.need("begin")?)?);
-        let end = Format::Choice(ends.iter().map(|end| literal(end)).collect());
+        // A thinking budget knows a thought by the literal that directly follows it.
+        let end = if let [only] = &ends[..] { literal(only) } else { one_of(&ends) };
         ends.retain(|end| !end.is_empty());
         Ok(Format::Sequence(vec![begin, self.format(fields.need("content")?, &ends)?, end]))
     }

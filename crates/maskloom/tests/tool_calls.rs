@@ -312,6 +312,14 @@ fn structural_tags_mean_what_they_do_in_xgrammar() {
 }
 
 #[test]
+fn a_format_without_a_type_keeps_all_its_fields() {
+    let read = |format| structural_tag(&json!({"format": format}).to_string()).unwrap();
+    let x = json!({"value": "x"});
+    check(&read(json!({"content": x, "min": 2, "max": 3})), &["xx", "xxx"], &["", "x"]);
+    check(&read(json!({"rules": [["#", x]], "excludes": ["no"]})), &["a#x"], &["#y", "no"]);
+}
+
+#[test]
 fn a_structural_tag_may_name_special_tokens() {
     let token = |name| json!({"type": "token", "token": name});
     let call = json!({"begin": token("<tool_call>"), "content": token("[ARGS]"), "end": token("</tool_call>")});
@@ -349,6 +357,10 @@ fn structural_tags_are_refused_by_name() {
         (json!({"type": "json_schema", "excludes": ["a"]}), Unsupported, "/excludes", "`excludes`"),
         (json!({"type": "any_text", "max_tokens": 0}), Unsupported, "/max_tokens", "`max_tokens`"),
         (json!({"type": "token", "token": 7}), Unsupported, "/token", "by its id"),
+        (json!({"type": "json_schema"}), Invalid, "", "`json_schema` is missing"),
+        (json!({"type": "json_schema", "json_schema": null}), Invalid, "", "is missing"),
+        (json!({}), Invalid, "", "`type`"),
+        (json!({"content": text, "end": "b"}), Unsupported, "/end", "`end`"),
         (json!({"type": "or", "elements": []}), Invalid, "/elements", "not empty"),
         (json!({"type": "or", "elements": [1]}), Invalid, "/elements/0", "`type`"),
         (json!({"type": "tag", "begin": "a", "end": "b"}), Invalid, "", "`content` is missing"),

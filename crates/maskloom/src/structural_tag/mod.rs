@@ -40,13 +40,13 @@ struct Reader {
     room: Work,
 }
 
-/// `ends` are those of the nearest tag around a format, which its free text may not hold.
+/// `ends` are those of the nearest tag around a format. Its free text may not hold them, but for
+/// that of a dispatch, which XGrammar leaves to its `excludes`.
 impl Reader {
     fn format(&mut self, value: Json<'_>, ends: &[String]) -> Result<Format> {
         let kind = match value.get("type") {
             Some(kind) => string(kind)?,
-            None if value.get("begin").is_some() => "tag",
-            None => return Err(invalid(value, "expected an object with a `type`")),
+            None => implied_type(value)?,
         };
         let fields = |known: &[&str]| Fields::new(value, known);
         let only = |name| fields(&[name])?.need(name);
@@ -144,7 +144,9 @@ impl Reader {
         let tag = |structure| {
             let fields = Fields::new(structure, &["begin", "schema", "end"])?;
             let (begin, end) = (string(fields.need("begin")?)?, string(fields.need("end")?)?);
-            Ok(Format::Sequence(vec![literal(begin), schema(fields.get("schema")), literal(end)]))
+            // SGLang sends no schema for a tool without parameters.
+            let content = fields.get("schema").map_or(Format::Schema("true".to_owned()), schema);
+            Ok(Format::Sequence(vec![literal(begin), content, literal(end)]))
         };
         let tag = Format::Choice(fields.list("structures")?.map(tag).collect::<Result<_>>()?);
         triggered(tag, self.triggers(fields, "triggers", "structures")?, fields)
@@ -181,7 +183,7 @@ impl Reader {
             until.push(trigger.to_owned());
             rules.push(Format::Sequence(vec![literal(trigger), self.format(content, ends)?]));
         }
-        let (until, rule) = (self.with_ends(until, ends, value)?, Format::Choice(rules));
+        let rule = Format::Choice(rules);
         Ok(if fields.flag("loop", true)? { text_with(until, rule) } else { text_then(until, rule) })
     }
 
@@ -202,6 +204,26 @@ impl Reader {
     }
 }
 
+/// The type of a format that names none, from the first of these fields that it has. XGrammar takes
+/// the first type that fits and passes over the other fields, even if they restrict the output.
+fn implied_type(value: Json<'_>) -> Result<&'static str> {
+    const TYPES: [(&str, &str); 10] = [
+        ("begin", "tag"),
+        ("value", "const_string"),
+        ("json_schema", "json_schema"),
+        ("elements", "sequence"),
+        ("triggers", "triggered_tags"),
+        ("separator", "tags_with_separator"),
+        ("min", "repeat"),
+        ("content", "optional"),
+        ("rules", "dispatch"),
+        ("excludes", "any_text"),
+    ];
+    let has = |field| value.get(field).is_some_and(|value| value.kind() != Type::Null);
+    let found = TYPES.into_iter().find(|&(field, _)| has(field));
+    found.map(|(_, kind)| kind).ok_or_else(|| invalid(value, "expected an object with a `type`"))
+}
+
 /// With `at_least_one`, the output starts with a tag and not with text.
 fn triggered(tag: Format, until: Vec<String>, fields: Fields<'_>) -> Result<Format> {
     Ok(match (fields.flag("at_least_one", false)?, fields.flag("stop_after_first", false)?) {
@@ -218,12 +240,12 @@ fn json_schema(value: Json<'_>) -> Result<Format> {
     if let Some(style) = style.filter(|style| style.as_str() != Some("json")) {
         return Err(unsupported(style, &format!("the style {}", style.raw()), "use \"json\""));
     }
-    Ok(schema(Fields::new(value, &["json_schema", "style", "any_order"])?.get("json_schema")))
+    Ok(schema(Fields::new(value, &["json_schema", "style", "any_order"])?.need("json_schema")?))
 }
 
-/// A schema may come as a string of JSON, and SGLang sends none for a tool without parameters.
-fn schema(value: Option<Json<'_>>) -> Format {
-    Format::Schema(value.map_or("true", |value| value.as_str().unwrap_or(value.raw())).to_owned())
+/// A schema may come as a string of JSON.
+fn schema(value: Json<'_>) -> Format {
+    Format::Schema(value.as_str().unwrap_or(value.raw()).to_owned())
 }
 
 /// The bytes that a copy takes.

@@ -7,14 +7,17 @@ use maskloom::{Tool, ToolChoice, ToolStyle, reasoning, structural_tag, tool_call
 use serde_json::{Value, json};
 
 const END: u32 = 256;
-const SPECIAL: [&str; 7] = [
+const SPECIAL: [&str; 10] = [
     "<end>",
     "<tool_call>",
     "</tool_call>",
     "<|python_tag|>",
     "[TOOL_CALLS]",
     "[ARGS]",
+    "<think>",
     "</think>",
+    "[THINK]",
+    "[/THINK]",
 ];
 /// Tokens that lie across the edge of a marker.
 const STRADDLING: [&str; 12] = [
@@ -159,6 +162,42 @@ fn styles_allow_their_variations() {
 }
 
 #[test]
+fn each_way_that_llama_opens_a_call_is_checked() {
+    let calls = |choice| tool_calls(ToolStyle::Llama3, &tools(), &choice, true).unwrap();
+    let good = [
+        r#"{"type": "function", "name": "get", "parameters": {"x": 1}}"#,
+        r#"{"type":"function","name": "get","parameters": {"x": 1}}"#,
+        r#"{ "name": "get", "parameters": {"x": 1} }"#,
+        "{\n\"name\": \"get\", \"parameters\": {\"x\": 1}}",
+        "{\n  \"name\": \"get\",\n  \"parameters\": {\n    \"x\": 1\n  }\n}",
+        "{\n\t\"name\": \"get\",\n\t\"parameters\": {\"x\": 1}\n}",
+        "{\n    \"type\": \"function\",\n    \"name\": \"get\",\n    \"parameters\": {\"x\": 1}\n}",
+    ];
+    let prose = ["if (a) {\n    b();\n}", r#"{"type": "object"}"#, r#"{ "names": [] }"#];
+    for call in good {
+        let (tagged, late) = (&*format!("<|python_tag|>{call}"), &*format!("So: {call}"));
+        let bad = [&*call.replace("get", "nope"), &*call.replace('1', "true")];
+        check(&calls(ToolChoice::Auto), &[call, tagged, late], &bad);
+        check(&calls(ToolChoice::Required), &[call, tagged], &bad);
+        check(&calls(ToolChoice::None), &[], &[call, tagged, late, bad[0]]);
+    }
+    check(&calls(ToolChoice::Auto), &prose, &[]);
+    check(&calls(ToolChoice::None), &prose, &[]);
+}
+
+#[test]
+fn every_trigger_can_start_a_call() {
+    for style in STYLES {
+        let grammar = compile(&tool_calls(style, &tools(), &ToolChoice::Auto, false).unwrap());
+        for trigger in style.triggers() {
+            let mut matcher = grammar.matcher();
+            assert_eq!(matcher.check_bytes(trigger.as_bytes()), trigger.len(), "{trigger:?}");
+            assert!(!takes(&grammar, &cut(&trigger, &[], 0)), "{trigger:?}");
+        }
+    }
+}
+
+#[test]
 fn a_marker_in_an_argument_is_text_and_never_the_special_token() {
     let grammar =
         compile(&tool_calls(ToolStyle::Hermes, &tools(), &ToolChoice::Auto, true).unwrap());
@@ -214,6 +253,53 @@ fn reasoning_ends_at_the_first_marker() {
 }
 
 #[test]
+fn reasoning_may_open_with_its_marker_and_end_with_a_blank_line() {
+    let call = written(ToolStyle::Hermes, &[("ping", "{}")]);
+    let calls = |choice| tool_calls(ToolStyle::Hermes, &tools(), &choice, true).unwrap();
+    for (answer, text) in [
+        (Format::Schema(r#"{"type": "object"}"#.into()), r#"{"city": "a"}"#),
+        (calls(ToolChoice::Required), &call),
+        (calls(ToolChoice::Named("ping".into())), &call),
+        (Format::Regex("yes|no".into()), "yes"),
+    ] {
+        for (open, close) in [("<think>", "</think>"), ("[THINK]", "[/THINK]")] {
+            let with = |gap| format!("{open}\nhm\n{close}{gap}{text}");
+            check(
+                &reasoning(close, answer.clone()),
+                &[&with(""), &with("\n"), &with("\n\n")],
+                &[&with("\n\n\n\n"), &with("\n\nSo ")],
+            );
+        }
+    }
+}
+
+#[test]
+fn only_the_matching_special_token_opens_reasoning() {
+    let grammar = compile(&reasoning("</think>", Format::Literal("a".into())));
+    for text in ["[THINK]</think>a", "hm<think></think>a", "<think><think></think>a"] {
+        assert!(!takes(&grammar, &cut(text, &SPECIAL, END)), "{text}");
+    }
+}
+
+#[test]
+fn a_thinking_budget_ends_reasoning_and_a_tag_of_free_text() {
+    let tag = |end| {
+        let tag = json!({"begin": "<think>", "content": {"type": "any_text"}, "end": end});
+        structural_tag(&json!({"format": tag}).to_string()).unwrap()
+    };
+    let thoughts = reasoning("</think>", Format::Literal("a".into()));
+    for format in [thoughts, tag(json!("</think>")), tag(json!(["</think>", "[/THINK]"]))] {
+        let mut matcher = compile(&format).matcher();
+        matcher.set_thinking_budget(3);
+        let thinking = cut("<think>hmmmm", &SPECIAL, END);
+        let taken = matcher.check_draft(&thinking);
+        assert!((3..=4).contains(&taken), "{taken}: {format:?}");
+        let closed = [&thinking[..taken], &cut("</think>", &SPECIAL, END)].concat();
+        assert_eq!(matcher.check_draft(&closed), closed.len(), "{format:?}");
+    }
+}
+
+#[test]
 fn structural_tags_mean_what_they_do_in_xgrammar() {
     let cases: Vec<Value> = serde_json::from_str(include_str!("structural_tags.json")).unwrap();
     for case in &cases {
@@ -223,6 +309,14 @@ fn structural_tags_mean_what_they_do_in_xgrammar() {
         let format = structural_tag(&case["tag"].to_string()).unwrap();
         check_cuts(&format, &texts("accept"), &texts("reject"), false);
     }
+}
+
+#[test]
+fn a_format_without_a_type_keeps_all_its_fields() {
+    let read = |format| structural_tag(&json!({"format": format}).to_string()).unwrap();
+    let x = json!({"value": "x"});
+    check(&read(json!({"content": x, "min": 2, "max": 3})), &["xx", "xxx"], &["", "x"]);
+    check(&read(json!({"rules": [["#", x]], "excludes": ["no"]})), &["a#x"], &["#y", "no"]);
 }
 
 #[test]
@@ -263,6 +357,10 @@ fn structural_tags_are_refused_by_name() {
         (json!({"type": "json_schema", "excludes": ["a"]}), Unsupported, "/excludes", "`excludes`"),
         (json!({"type": "any_text", "max_tokens": 0}), Unsupported, "/max_tokens", "`max_tokens`"),
         (json!({"type": "token", "token": 7}), Unsupported, "/token", "by its id"),
+        (json!({"type": "json_schema"}), Invalid, "", "`json_schema` is missing"),
+        (json!({"type": "json_schema", "json_schema": null}), Invalid, "", "is missing"),
+        (json!({}), Invalid, "", "`type`"),
+        (json!({"content": text, "end": "b"}), Unsupported, "/end", "`end`"),
         (json!({"type": "or", "elements": []}), Invalid, "/elements", "not empty"),
         (json!({"type": "or", "elements": [1]}), Invalid, "/elements/0", "`type`"),
         (json!({"type": "tag", "begin": "a", "end": "b"}), Invalid, "", "`content` is missing"),

@@ -11,7 +11,7 @@ use crate::options::{Options, Reading};
 use crate::outline::{self, Format};
 use crate::patterns::{Pattern, Patterns};
 use crate::program::{self, Program, TextRule};
-use crate::read::{self, Reader};
+use crate::read::{self, Reader, Root};
 use crate::repertoire::{self, Repertoire};
 use crate::subset::rewrite;
 use crate::work::Work;
@@ -26,7 +26,7 @@ pub fn json_schema(
     patterns: &Patterns,
 ) -> Result<(Automaton, Vec<Note>), SchemaError> {
     let mut compilation = Compilation::new(options, patterns, false);
-    Ok((Automaton::Json(compilation.program(text)?), compilation.notes))
+    Ok((Automaton::Json(compilation.program(text, Root::Any)?), compilation.notes))
 }
 
 /// Compiles a format. The notes say what was dropped.
@@ -39,6 +39,9 @@ pub fn format(
         return json_schema(text, options, patterns);
     }
     let mut compilation = Compilation::new(options, patterns, false);
+    if let Format::Arguments { tool, schema } = format {
+        return Ok((Automaton::Json(compilation.arguments(tool, schema)?), compilation.notes));
+    }
     let pruned = patterns.repertoire.prune(format)?;
     let mut outline = outline::build(pruned.as_ref().unwrap_or(format), &mut compilation)?;
     patterns.repertoire.seal(&mut outline);
@@ -79,7 +82,7 @@ pub fn choice<'a>(
 pub fn check(schema: &str, options: &Options) -> Result<Vec<Note>, SchemaError> {
     let patterns = Patterns::new(16 << 20, Repertoire::default());
     let mut compilation = Compilation::new(options, &patterns, true);
-    compilation.program(schema)?;
+    compilation.program(schema, Root::Any)?;
     Ok(compilation.notes)
 }
 
@@ -98,20 +101,25 @@ impl<'o> Compilation<'o> {
         Self { options, patterns, work: Work::default(), notes_all, notes: Vec::new(), overruns: 0 }
     }
 
-    pub(crate) fn program(&mut self, text: &str) -> Result<Program, SchemaError> {
+    pub(crate) fn arguments(&mut self, tool: &str, schema: &str) -> Result<Program, SchemaError> {
+        self.program(schema, Root::Arguments)
+            .map_err(|error| error.within(&format!("the tool {tool:?}")))
+    }
+
+    pub(crate) fn program(&mut self, text: &str, root: Root) -> Result<Program, SchemaError> {
         let document = Document::parse(text)?;
         read::check_root(document.root())?;
         if self.options.reading == Reading::AsSent {
-            return self.read_and_build(&document);
+            return self.read_and_build(&document, root);
         }
         let mut subset = rewrite(document.root())?;
         self.notes.append(&mut subset.notes);
         Document::parse(&subset.text)
-            .and_then(|rewritten| self.read_and_build(&rewritten))
+            .and_then(|rewritten| self.read_and_build(&rewritten, root))
             .map_err(|error| subset.relocate(error))
     }
 
-    fn read_and_build(&mut self, document: &Document) -> Result<Program, SchemaError> {
+    fn read_and_build(&mut self, document: &Document, root: Root) -> Result<Program, SchemaError> {
         let options = self.options;
         let further = options.documents.iter().map(|(uri, text)| {
             Ok((&**uri, Document::parse(text).map_err(|error| error.within(uri))?))
@@ -128,17 +136,18 @@ impl<'o> Compilation<'o> {
                 &mut dropped,
                 self.notes_all,
             );
-            let (refusal, causes) = match reader.read() {
+            let read = reader.read().map(|schema| root.narrow(schema, &mut reader.algebra));
+            let (refusal, causes) = match read {
                 Err(refusal) => {
                     let cause = reader.keyword_around(refusal.place);
                     (*refusal, Vec::from_iter(cause))
                 }
-                Ok(root) => match program::build(&mut reader.algebra, root, options) {
+                Ok(value) => match program::build(&mut reader.algebra, value, options) {
                     Ok(Some(program)) => {
                         self.notes.extend(reader.take_notes());
                         return Ok(program);
                     }
-                    Ok(None) => (reader.blame_emptiness(), Vec::new()),
+                    Ok(None) => (root.explain(reader.blame_emptiness()), Vec::new()),
                     Err((expr, fault @ Fault::Unwritable { .. })) => {
                         (reader.blame_missing(expr, fault), Vec::new())
                     }

@@ -26,6 +26,5 @@ pub use options::{Draft, KeyOrder, Options, Reading, UnlistedKeys, Whitespace};
 pub use outline::{Format, Outline, Piece, Triggers};
 pub use patterns::{Pattern, Patterns};
 pub use program::{Literals, Program, TextRule};
-pub use read::check_root;
 pub use repertoire::Repertoire;
 pub use subset::subset;

@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use axum::http::{HeaderMap, HeaderValue};
 use maskloom::{ErrorKind, Format, Grammar, Note, NoteKind, SchemaError, ToolChoice};
-use maskloom_model::{Answer, Chat, RunError, Sampling, Sequence};
+use maskloom_model::{Answer, Chat, RunError, Sampling, Sequence, ToolSpec};
 
 use crate::config::Modes;
 use crate::error::ApiError;
@@ -127,7 +127,7 @@ impl Planner<'_> {
 
     fn calls(&mut self) -> Result<(Grammar, Reader), ApiError> {
         let Request { tools, tool_choice, format, parallel_calls, stops, .. } = self.request;
-        // Each alone first, so that each has its own strictness and an error can name its tool.
+        // Each alone first, so that each has its own strictness and its own notes.
         tools.iter().try_for_each(|tool| self.tool_grammar(tool).map(drop))?;
         let required = matches!(tool_choice, ToolChoice::Required);
         if required {
@@ -160,33 +160,25 @@ impl Planner<'_> {
     fn answer_grammar(&mut self, format: &ResponseFormat) -> Result<Grammar, ApiError> {
         self.chat.answer = format.answer.clone();
         let schema = schema_of(&format.answer).unwrap_or("true");
-        let grammar = self.compile(schema, format.strict, None);
+        let grammar = self.compile(&Format::Schema(schema.to_owned()), format.strict, None);
         grammar.map_err(|error| ApiError::invalid(&format.param, error))
     }
 
     fn tool_grammar(&mut self, tool: &Tool) -> Result<Grammar, ApiError> {
-        let name = &tool.spec.name;
-        let only_objects = |grammar: Grammar| {
-            let mut matcher = grammar.matcher();
-            if b"[\"-0123456789tfn".iter().any(|&first| matcher.check_bytes(&[first]) > 0) {
-                let message = "a tool's arguments must be an object; wrap the value in a property";
-                return Err(SchemaError::new(ErrorKind::Invalid, "/type", message));
-            }
-            Ok(grammar)
-        };
-        let grammar = self.compile(&tool.spec.parameters, tool.strict, Some(name));
-        let grammar = grammar.and_then(only_objects);
-        grammar.map_err(|error| ApiError::invalid("tools", format!("{error} (in the tool {name})")))
+        let ToolSpec { name, parameters, .. } = &tool.spec;
+        let arguments = Format::Arguments { tool: name.clone(), schema: parameters.clone() };
+        let grammar = self.compile(&arguments, tool.strict, Some(name));
+        grammar.map_err(|error| ApiError::invalid("tools", error))
     }
 
     fn compile(
         &mut self,
-        schema: &str,
+        value: &Format,
         strict: bool,
         tool: Option<&str>,
     ) -> Result<Grammar, SchemaError> {
         let options = self.served.config.options(strict, self.request.subset_applies);
-        let grammar = self.served.model.compiler().json_schema_with(schema, &options)?;
+        let grammar = self.served.model.compiler().format(value, &options)?;
         let dropped = grammar.notes().iter().filter(|note| note.kind == NoteKind::Dropped);
         self.dropped.extend(dropped.map(|Note { pointer, message, .. }| match tool {
             Some(tool) => object! { "tool": tool, "pointer": pointer, "message": message },

@@ -29,7 +29,7 @@ fn opening_marker(end_marker: &str) -> Option<String> {
 fn opens_with_schema(format: &Format) -> bool {
     match format {
         Format::Literal(_) | Format::Text { .. } | Format::Regex(_) => false,
-        Format::Schema(_) => true,
+        Format::Schema(_) | Format::Arguments { .. } => true,
         Format::Choice(options) => options.iter().any(opens_with_schema),
         Format::Sequence(parts) => parts.first().is_some_and(opens_with_schema),
         Format::Repeat { item, .. } => opens_with_schema(item),

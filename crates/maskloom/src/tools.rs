@@ -7,8 +7,6 @@
 
 use std::collections::HashSet;
 
-use maskloom_schema::json::{Document, Type};
-
 use crate::forms::{literal, one_of, optional, separated, text_then, text_with};
 use crate::{ErrorKind, Format, SchemaError};
 
@@ -32,7 +30,7 @@ pub enum ToolStyle {
 pub struct Tool {
     /// Its name. It may hold no control character and none of `"`, `\`, `<`, `[` and `{`.
     pub name: String,
-    /// The JSON Schema of its arguments, as text. If empty, they are any object.
+    /// The JSON Schema of its arguments, as text. They are always an object: any, if this is empty.
     pub parameters: String,
 }
 
@@ -150,7 +148,7 @@ pub fn tool_calls(
             ToolChoice::Named(name) => Err(invalid(format!("there is no tool named {name:?}"))),
         };
     }
-    let call = any_call(style.syntax(), &offered)?;
+    let call = any_call(style.syntax(), &offered);
     Ok(match choice {
         // Only Hermes closes each call with a tag, so only its parsers find calls among text.
         ToolChoice::Auto if parallel && style == ToolStyle::Hermes => text_with(until, call),
@@ -159,34 +157,14 @@ pub fn tool_calls(
     })
 }
 
-fn any_call(syntax: Syntax, tools: &[&Tool]) -> Result<Format, SchemaError> {
-    let call = |tool: &&Tool| {
-        let arguments = arguments(&tool.parameters).map_err(|error| {
-            let message = format!("in the tool {:?}: {}", tool.name, error.message());
-            SchemaError::new(error.kind(), error.pointer(), message)
-        })?;
-        let (name, between) = (literal(&tool.name), syntax.before_arguments.clone());
-        Ok(Format::Sequence(vec![name, between, Format::Schema(arguments)]))
+fn any_call(syntax: Syntax, tools: &[&Tool]) -> Format {
+    let call = |Tool { name, parameters }: &Tool| {
+        let schema = if parameters.trim().is_empty() { "true" } else { parameters };
+        let arguments = Format::Arguments { tool: name.clone(), schema: schema.to_owned() };
+        Format::Sequence(vec![literal(name), syntax.before_arguments.clone(), arguments])
     };
-    let calls = Format::Choice(tools.iter().map(call).collect::<Result<_, SchemaError>>()?);
-    Ok(Format::Sequence(vec![syntax.before_name, calls, syntax.after_arguments]))
-}
-
-/// Every API takes arguments to be an object, so tools' schemas often do not say so.
-fn arguments(parameters: &str) -> Result<String, SchemaError> {
-    let parameters = if matches!(parameters.trim(), "" | "true") { "{}" } else { parameters };
-    let document = Document::parse(parameters)?;
-    let root = document.root();
-    // The added `type` would hide a whole tool definition given in place of its schema.
-    maskloom_schema::check_root(root)?;
-    // A `type` added to a schema that refers to its own root would bind the inner values too.
-    let refers_to_root = root.raw().contains("\"#\"");
-    if root.kind() != Type::Object || root.get("type").is_some() || refers_to_root {
-        return Ok(parameters.to_owned());
-    }
-    let members = &root.raw()[..root.raw().len() - 1];
-    let comma = if root.count() == 0 { "" } else { "," };
-    Ok(format!(r#"{members}{comma}"type":"object"}}"#))
+    let calls = Format::Choice(tools.iter().copied().map(call).collect());
+    Format::Sequence(vec![syntax.before_name, calls, syntax.after_arguments])
 }
 
 /// A name is written as it is, so it must not end its JSON string or spell a marker.

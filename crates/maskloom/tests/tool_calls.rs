@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use maskloom::{Compiler, ErrorKind, Format, Grammar, Options, Sampler, Token, Vocabulary};
-use maskloom::{Tool, ToolChoice, ToolStyle, reasoning, structural_tag, tool_calls};
+use maskloom::{Reading, Tool, ToolChoice, ToolStyle, reasoning, structural_tag, tool_calls};
 use serde_json::{Value, json};
 
 const END: u32 = 256;
@@ -227,6 +227,65 @@ fn sampled_calls_parse_and_follow_their_own_tool() {
     }
 }
 
+fn one_call(parameters: &str) -> Format {
+    tool_calls(ToolStyle::Hermes, &[tool("f", parameters)], &ToolChoice::Required, false).unwrap()
+}
+
+#[test]
+fn only_the_top_of_the_arguments_must_be_an_object() {
+    let to = |address| json!({"c": {"$ref": address}});
+    let draft7 = "http://json-schema.org/draft-07/schema#";
+    for schema in [
+        json!(true),
+        json!({"properties": {"c": {"enum": ["#", 1]}}, "required": ["c"]}),
+        json!({"properties": to("#")}),
+        json!({"$id": "urn:a", "properties": to("urn:a")}),
+        json!({"$anchor": "a", "properties": to("#a")}),
+        json!({"$dynamicAnchor": "a", "properties": {"c": {"$dynamicRef": "#a"}}}),
+        json!({"$schema": draft7, "$ref": "#/definitions/a", "definitions": {"a": {"required": ["c"]}}}),
+        json!({"type": ["object", "integer"], "properties": to("#")}),
+        json!({"type": "object", "nullable": true}),
+        json!({"anyOf": [{"type": "integer"}, {"required": ["c"]}]}),
+    ] {
+        let format = one_call(&schema.to_string());
+        let call = |arguments| written(ToolStyle::Hermes, &[("f", arguments)]);
+        let others = ["42", "null", "[]", "\"a\""].map(call);
+        check(&format, &[&call(r#"{"c": 1}"#)], &others.each_ref().map(String::as_str));
+
+        let subset = Options { reading: Reading::Subset, ..Options::default() };
+        let grammar = COMPILER.format(&format, &subset).unwrap();
+        assert!(others.iter().all(|text| !takes(&grammar, &cut(text, &[], 0))), "{schema}");
+    }
+}
+
+#[test]
+fn arguments_alone_are_an_object_under_their_schema() {
+    let schema = r##"{"properties": {"c": {"$ref": "#"}}, "maximum": 5}"##.into();
+    check(
+        &Format::Arguments { tool: "f".into(), schema },
+        &["{}", r#"{"c": {"c": 5}}"#],
+        &["5", r#"{"c": {"c": 6}}"#],
+    );
+}
+
+#[test]
+fn a_bad_schema_is_refused_with_its_tool_and_place() {
+    for (schema, pointer, cause) in [
+        ("{", "", "not JSON"),
+        (r#"{"parameters": {}}"#, "/parameters", "not a schema"),
+        (r#"{"properties": {"a": {"type": "str"}}}"#, "/properties/a/type", "str"),
+        (r#"{"properties": {"a": false}, "required": ["a"]}"#, "/properties/a", "no value"),
+        (r##"{"allOf": [{"$ref": "#"}]}"##, "/allOf/0/$ref", "refers to itself"),
+        (r#"{"type": "string"}"#, "", "must be an object"),
+        (r#"{"enum": [1, []]}"#, "", "must be an object"),
+    ] {
+        let error = COMPILER.format(&one_call(schema), &Options::default()).unwrap_err();
+        assert_eq!(error.pointer(), pointer, "{error}");
+        assert!(error.message().starts_with("in the tool \"f\": "), "{error}");
+        assert!(error.message().contains(cause), "{error}");
+    }
+}
+
 #[test]
 fn bad_tools_are_refused_with_the_cause() {
     for (tools, choice, cause) in [
@@ -235,8 +294,6 @@ fn bad_tools_are_refused_with_the_cause() {
         (vec![tool("a", ""), tool("a", "")], ToolChoice::Auto, "two tools are named \"a\""),
         (vec![tool("a\", \"b", "")], ToolChoice::Auto, "cannot be named"),
         (vec![tool("<end>", "")], ToolChoice::Auto, "cannot be named"),
-        (vec![tool("a", r#"{"parameters": {}}"#)], ToolChoice::Auto, "not a schema"),
-        (vec![tool("a", "{")], ToolChoice::Auto, "in the tool \"a\": not JSON"),
     ] {
         let error = tool_calls(ToolStyle::Hermes, &tools, &choice, true).unwrap_err();
         assert!(error.message().contains(cause), "{error}");

@@ -13,7 +13,7 @@ use crate::algebra::{Bounds, TextShape};
 use crate::compile::Compilation;
 use crate::error::{ErrorKind, SchemaError};
 use crate::program::TextRule;
-use crate::read::pattern_error_kind;
+use crate::read::{Root, pattern_error_kind};
 
 /// The deepest nesting of formats.
 const MAX_DEPTH: usize = 128;
@@ -117,7 +117,10 @@ impl<'f> Builder<'f, '_, '_> {
                 format!("a repeat of at least {min} cannot be at most {max}"),
             ),
             Format::Repeat { item, min, max } => self.repeat(item, *min, *max, from, depth + 1),
-            Format::Text { .. } | Format::Schema(_) | Format::Regex(_) => {
+            Format::Text { .. }
+            | Format::Schema(_)
+            | Format::Arguments { .. }
+            | Format::Regex(_) => {
                 let (start, end) = (self.join(&[from])?, self.node()?);
                 self.nodes[start.index()].piece = Some((self.piece(format)?, end));
                 Ok(end)
@@ -170,13 +173,16 @@ impl<'f> Builder<'f, '_, '_> {
         }
         let piece = match format {
             Format::Schema(text) => {
-                // The literal before a schema tells which one it is, such as by a tool's name.
-                let program =
-                    self.compilation.program(text).map_err(|error| match self.markers.last() {
-                        Some(literal) => error.within(&format!("the schema after {literal:?}")),
-                        None => error,
-                    });
+                // The literal before a schema tells which one it is, such as by a tag's name.
+                let program = self.compilation.program(text, Root::Any);
+                let program = program.map_err(|error| match self.markers.last() {
+                    Some(literal) => error.within(&format!("the schema after {literal:?}")),
+                    None => error,
+                });
                 Piece::Json(program?.into())
+            }
+            Format::Arguments { tool, schema } => {
+                Piece::Json(self.compilation.arguments(tool, schema)?.into())
             }
             Format::Regex(source) => Piece::Regex(self.regex(source)?),
             Format::Text { until } => {

@@ -13,6 +13,13 @@ pub enum Format {
     },
     /// A JSON value under this schema.
     Schema(String),
+    /// A JSON object under a tool's schema, which need not say that it describes one.
+    Arguments {
+        /// The tool's name, for errors.
+        tool: String,
+        /// The schema.
+        schema: String,
+    },
     /// Text that this ECMA-262 pattern matches from end to end.
     Regex(String),
     /// One of these.

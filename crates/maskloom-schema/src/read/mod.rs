@@ -8,6 +8,7 @@ mod blame;
 mod dialect;
 mod object;
 mod resolve;
+mod root;
 mod scalar;
 mod unevaluated;
 mod value;
@@ -22,8 +23,9 @@ use crate::options::{Draft, Options};
 use dialect::{Keyword, Keywords};
 pub(crate) use resolve::Place;
 use resolve::{Resolver, Resource, Target};
+pub(crate) use root::Root;
 pub(crate) use scalar::pattern_error_kind;
-pub use wrapper::check_root;
+pub(crate) use wrapper::check_root;
 
 /// A keyword that is refused.
 #[derive(Debug)]

@@ -12,7 +12,7 @@ const HOLDERS: &str = "schema json_schema response_format text format output_con
     function tools parameters input_schema inputSchema response_schema responseSchema guided_json";
 
 /// Refuses a root that is not a schema at all, whatever the strictness and the reading.
-pub fn check_root(root: Json) -> Result<(), SchemaError> {
+pub(crate) fn check_root(root: Json) -> Result<(), SchemaError> {
     let refuse = |value: Json, message: &str| Err(value.error(ErrorKind::Invalid, message));
     match root.kind() {
         Type::Boolean => return Ok(()),

@@ -30,7 +30,7 @@ impl Repertoire {
                 .iter()
                 .try_fold(false, |loses, part| Some(loses | self.loses_literal(part, depth + 1)?)),
             Format::Repeat { item, .. } => self.loses_literal(item, depth + 1),
-            Format::Text { .. } | Format::Schema(_) | Format::Regex(_) => Some(false),
+            _ => Some(false),
         }
     }
 

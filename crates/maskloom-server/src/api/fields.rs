@@ -4,14 +4,12 @@
 //! change the answer, or known to be only a label; or it is ignored, unless the client has set
 //! `provider.require_parameters`.
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use maskloom::ToolChoice;
 use maskloom_model::{Answer, Message, Sampling, ToolSpec};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use crate::error::ApiError;
 use crate::json::{Field, Fields};
@@ -224,23 +222,12 @@ pub(super) fn tool(mut tool: Fields, schema_key: &str) -> Result<Tool, ApiError>
         return Err(tool.refuse("name", rule));
     }
     let parameters = match tool.field(schema_key) {
-        Some(schema) => object_schema(&schema)?,
+        Some(schema) => schema.object().map(|_| schema.raw.get().to_owned())?,
         None => r#"{"type": "object", "properties": {}, "additionalProperties": false}"#.to_owned(),
     };
     let description = tool.optional("description")?.unwrap_or_default();
     let strict = tool.optional("strict")?.unwrap_or(true);
     Ok(Tool { spec: ToolSpec { name, description, parameters }, strict })
-}
-
-/// Clients take a tool's arguments to be an object, whether or not its schema says so.
-fn object_schema(schema: &Field) -> Result<String, ApiError> {
-    let keywords: BTreeMap<String, &RawValue> = schema.parse()?;
-    let text = schema.raw.get();
-    Ok(match keywords.len() {
-        _ if keywords.contains_key("type") => text.to_owned(),
-        0 => r#"{"type": "object"}"#.to_owned(),
-        _ => format!(r#"{{"type": "object", {}"#, &text[1..]),
-    })
 }
 
 /// Reads OpenAI's `tools` and `tool_choice`, whose details sit in the object `under`, if given.

@@ -34,6 +34,15 @@ def test_a_forced_tool_whole_and_streamed(claude: anthropic.Anthropic) -> None:
     assert claude.messages.create(**later).content[0].text
 
 
+def test_only_the_top_of_a_tools_input_must_be_an_object(claude: anthropic.Anthropic) -> None:
+    inner = {"allOf": [{"$ref": "#"}, {"const": 1}]}
+    body = {"properties": {"c": inner}, "required": ["c"], "additionalProperties": False}
+    draft7 = {"$schema": "http://json-schema.org/draft-07/schema#", "definitions": {"a": body}}
+    for schema in [body, {**draft7, "$ref": "#/definitions/a"}]:
+        [block] = claude.messages.create(**forcing(schema)).content
+        assert block.input == {"c": 1}
+
+
 def test_any_tool(claude: anthropic.Anthropic) -> None:
     choice = {"type": "any", "disable_parallel_tool_use": True}
     [block] = claude.messages.create(**forcing(PERSON, tool_choice=choice, max_tokens=64)).content

@@ -253,6 +253,7 @@ fn size(format: &Format) -> usize {
     size_of::<Format>()
         + match format {
             Format::Literal(text) | Format::Schema(text) | Format::Regex(text) => text.len(),
+            Format::Arguments { tool, schema } => tool.len() + schema.len(),
             Format::Text { until } => size_of_strings(until),
             Format::Choice(parts) | Format::Sequence(parts) => parts.iter().map(size).sum(),
             Format::Repeat { item, .. } => size(item),

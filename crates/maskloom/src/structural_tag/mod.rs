@@ -105,8 +105,7 @@ impl Reader {
             _ => vec![marker(end)?.into()],
         };
         let begin = literal(marker(fields.need("begin")?)?);
-        // A thinking budget knows a thought by the literal that directly follows it.
-        let end = if let [only] = &ends[..] { literal(only) } else { one_of(&ends) };
+        let end = one_of(&ends);
         ends.retain(|end| !end.is_empty());
         Ok(Format::Sequence(vec![begin, self.format(fields.need("content")?, &ends)?, end]))
     }

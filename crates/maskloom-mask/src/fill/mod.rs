@@ -8,7 +8,7 @@ mod literals;
 mod options;
 mod outline;
 mod outside;
-mod routes;
+pub(crate) mod routes;
 mod text;
 
 use maskloom_schema::Span;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use maskloom_schema::machine::{Automaton, Branch, ByteSet, Machine, Partial, Spelling};
 use smallvec::SmallVec;
 
-use super::routes::Routes;
+use super::routes::{Routes, Step};
 use super::{Scratch, is_narrow};
 use crate::cache::{Entry, Key};
 use crate::index::trie::NodeId;
@@ -15,8 +15,6 @@ use crate::row::{self, Canvas, TokenSet};
 
 /// A mask that tried the machine this often is worth its place in the cache.
 const MANY_TRIES: usize = 24;
-/// So many doubtful tokens take the same few steps again and again.
-const MANY_DOUBTS: usize = 1000;
 
 impl Index {
     /// Makes the mask from each branch of the machine, unless the cache has it.
@@ -38,11 +36,12 @@ impl Index {
         }
         let walked = self.add_branches(automaton, machine, canvas, scratch);
         let tries = walked + scratch.doubtful.len();
-        if key.is_some() && scratch.doubtful.len() >= MANY_DOUBTS {
-            let (mut routes, row) = (Routes::new(), canvas.row());
+        if let Some(mut routes) = Routes::new(automaton, machine, scratch.doubtful.len()) {
+            let row = canvas.row();
             scratch.doubtful.retain(|&token| {
-                let verdict = routes.allows(automaton, machine, self.text(token));
-                verdict.inspect(|&is_allowed| row::put(row, token, is_allowed)).is_none()
+                let step = routes.follow(automaton, machine, self.text(token));
+                row::put(row, token, matches!(step, Step::To(_)));
+                matches!(step, Step::Astray)
             });
         }
         self.settle(automaton, machine, scratch, canvas.row());

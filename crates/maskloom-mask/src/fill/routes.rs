@@ -5,9 +5,11 @@ use maskloom_schema::machine::{Automaton, Machine, Waypoint};
 
 /// The most waypoints that are kept. The tokens that go further are left to the machine.
 const MOST_STOPS: u16 = 4096;
+/// So many tokens take the same few steps again and again.
+const MANY_TOKENS: usize = 1000;
 
 #[derive(Clone, Copy)]
-enum Step {
+pub(crate) enum Step {
     Untried,
     Refused,
     /// To a position that has no name.
@@ -16,36 +18,38 @@ enum Step {
 }
 
 /// The steps that are known, by stop and byte. The first stop is the machine's own position.
-pub(super) struct Routes {
+pub(crate) struct Routes {
     steps: Vec<[Step; 256]>,
     stops: HashMap<Waypoint, u16>,
 }
 
 impl Routes {
-    pub(super) fn new() -> Self {
-        Self { steps: vec![[Step::Untried; 256]], stops: HashMap::default() }
+    /// None where they would not save time on so many tokens.
+    pub(crate) fn new(automaton: &Automaton, machine: &Machine, tokens: usize) -> Option<Self> {
+        (tokens >= MANY_TOKENS && machine.waypoint(automaton).is_some())
+            .then(|| Self { steps: vec![[Step::Untried; 256]], stops: HashMap::default() })
     }
 
-    /// As [`Machine::allows`], unless the bytes pass a position that has no name.
+    /// Where `bytes` lead. Nothing changes in the machine.
     #[inline]
-    pub(super) fn allows(
+    pub(crate) fn follow(
         &mut self,
         automaton: &Automaton,
         machine: &mut Machine,
         bytes: &[u8],
-    ) -> Option<bool> {
+    ) -> Step {
         let mut stop = 0;
         for (at, byte) in bytes.iter().map(|&byte| usize::from(byte)).enumerate() {
-            if let Step::Untried = self.steps[stop][byte] {
-                self.steps[stop][byte] = self.try_last(automaton, machine, &bytes[..=at]);
+            let from = usize::from(stop);
+            if let Step::Untried = self.steps[from][byte] {
+                self.steps[from][byte] = self.try_last(automaton, machine, &bytes[..=at]);
             }
-            match self.steps[stop][byte] {
-                Step::To(next) => stop = next.into(),
-                Step::Refused => return Some(false),
-                Step::Untried | Step::Astray => return None,
+            match self.steps[from][byte] {
+                Step::To(next) => stop = next,
+                other => return other,
             }
         }
-        Some(true)
+        Step::To(stop)
     }
 
     #[inline(never)]

@@ -197,5 +197,8 @@ fn masks_equal_the_reference_where_most_tokens_can_leave_a_regex() {
     for opening in ["", "ab", "abcdefg"] {
         let mut matcher = after(&grammar, opening);
         assert_eq!(mask(&mut matcher), slow_mask(&mut matcher), "{opening}");
+        let budget = needed(&mut matcher) + 1;
+        matcher.set_budget(budget).unwrap();
+        assert_eq!(mask(&mut matcher), slow_mask(&mut matcher), "{opening} in {budget}");
     }
 }

@@ -2,12 +2,14 @@
 
 mod families;
 
+use foldhash::HashMap;
 use maskloom_schema::machine::{
     Automaton, Branch, Completion, Cursor, Ending, Horizon, Machine, Partial, Prose, Reserve, Spot,
 };
 
 use super::landings::Text;
 use super::{FreeString, Planner, sole_cursor};
+use crate::fill::routes::{Routes, Step};
 use crate::fill::{self, along_marked};
 use crate::index::Index;
 use crate::index::content::Scan;
@@ -94,9 +96,7 @@ impl Sieve<'_> {
         let is_tight = sequel + Prose::MOST_TO_SETTLE > left;
         let unsettling = is_tight.then(|| index.unsettling(triggers, prose));
         for entry in unsettling.into_iter().chain([index.stoppers(triggers, prose.triggers)]) {
-            for &token in &entry.tokens {
-                row::put(row, token, row::has(row, token) && self.passes(token));
-            }
+            self.sift_singles(&entry.tokens, row);
         }
         Some(())
     }
@@ -108,7 +108,28 @@ impl Sieve<'_> {
         self.sift_groups(row, unjudged);
         self.sift_families(row, unjudged);
         row::list(unjudged, usize::MAX, singles);
-        singles.iter().for_each(|&token| row::put(row, token, self.passes(token)));
+        self.sift_singles(singles, row);
+    }
+
+    /// Judges those of `tokens` that the row has. Where they are many, those that reach the same
+    /// waypoint are judged once.
+    fn sift_singles(&mut self, tokens: &[u32], row: &mut [u32]) {
+        let Self { index, automaton, .. } = *self;
+        let mut routes = Routes::new(automaton, self.machine, tokens.len());
+        let mut verdicts = HashMap::default();
+        for &token in tokens {
+            if row::has(row, token) {
+                let follow =
+                    |routes: &mut Routes| routes.follow(automaton, self.machine, index.text(token));
+                let passes = match routes.as_mut().map(follow) {
+                    Some(Step::To(stop)) => {
+                        *verdicts.entry(stop).or_insert_with(|| self.passes(token))
+                    }
+                    _ => self.passes(token),
+                };
+                row::put(row, token, passes);
+            }
+        }
     }
 
     /// Judges the tokens that come in groups, and takes them out of `unjudged`.
@@ -136,6 +157,7 @@ impl Sieve<'_> {
             landings.groups.iter().for_each(|group| self.sift_group(group, row));
         }
         row::set_all(unjudged, &exceptions);
+        row::set_all(row, &exceptions);
     }
 
     /// Calls `visit` with the tokens whose completion does not follow from their landing.

@@ -163,13 +163,15 @@ fn respell_patterns(node: &mut Json) {
     }
 }
 
-/// The validator's `\b` takes every letter for a word character, and ECMA-262's only ASCII ones.
+/// The validator's `\b` takes every letter for a word character, and ECMA-262's only ASCII ones. It
+/// also takes `\<` and `\>` for the ends of a word, which in ECMA-262 are just those characters.
 fn with_ascii_boundaries(pattern: &str) -> String {
     let (mut respelled, mut in_class, mut characters) = (String::new(), false, pattern.chars());
     while let Some(character) = characters.next() {
         match (character, (character == '\\').then(|| characters.next()).flatten()) {
             (_, Some('b')) if !in_class => respelled += r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))",
             (_, Some('B')) if !in_class => respelled += r"(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))",
+            (_, Some(angle @ ('<' | '>'))) => respelled.push(angle),
             (_, escaped) => respelled.extend([character].into_iter().chain(escaped)),
         }
         in_class = character == '[' || in_class && character != ']';

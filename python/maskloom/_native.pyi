@@ -173,7 +173,7 @@ class Matcher:
 
     def allows(self, token: int) -> bool: ...
     def is_complete(self) -> bool:
-        """Whether an end token may come, or has."""
+        """Whether the output is whole, so that any end token may come or one has."""
 
     def is_finished(self) -> bool:
         """Whether an end token has come. Only end tokens are allowed after it."""

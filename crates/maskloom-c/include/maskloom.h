@@ -189,7 +189,7 @@ maskloom_error *maskloom_matcher_accept(maskloom_matcher *matcher, uint32_t toke
 // Whether this one token may come next.
 bool maskloom_matcher_allows(maskloom_matcher *matcher, uint32_t token);
 
-// Whether an end token may come, or has.
+// Whether the output is whole, so that any end token may come or one has.
 bool maskloom_matcher_is_complete(const maskloom_matcher *matcher);
 
 // Whether an end token has come. Only end tokens are allowed after it.

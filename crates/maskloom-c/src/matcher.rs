@@ -56,7 +56,7 @@ pub extern "C" fn maskloom_matcher_allows(matcher: Option<&mut Matcher>, token: 
     query(matcher, |matcher| matcher.0.allows(token))
 }
 
-/// Whether an end token may come, or has.
+/// Whether the output is whole, so that any end token may come or one has.
 #[unsafe(no_mangle)]
 pub extern "C" fn maskloom_matcher_is_complete(matcher: Option<&Matcher>) -> bool {
     query(matcher, |matcher| matcher.0.is_complete())

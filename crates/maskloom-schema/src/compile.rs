@@ -43,8 +43,7 @@ pub fn format(
         return Ok((Automaton::Json(compilation.arguments(tool, schema)?), compilation.notes));
     }
     let pruned = patterns.repertoire.prune(format)?;
-    let mut outline = outline::build(pruned.as_ref().unwrap_or(format), &mut compilation)?;
-    patterns.repertoire.seal(&mut outline);
+    let outline = outline::build(pruned.as_ref().unwrap_or(format), &mut compilation)?;
     Ok((Automaton::Outline(outline), compilation.notes))
 }
 

@@ -28,9 +28,7 @@ impl Compiler {
     /// mask.
     pub fn with_cache_limit(vocabulary: Vocabulary, bytes: usize) -> Self {
         let missing = (0..=u8::MAX).filter(|&byte| vocabulary.byte_token(byte).is_none());
-        let markers =
-            vocabulary.special_tokens().filter(|(id, _)| !vocabulary.end_tokens().contains(id));
-        let repertoire = Repertoire::without(missing, markers.map(|(_, name)| name));
+        let repertoire = Repertoire::without(missing);
         Self {
             index: Index::new(vocabulary, bytes - bytes / 4).into(),
             patterns: Patterns::new(bytes / 4, repertoire).into(),

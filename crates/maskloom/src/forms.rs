@@ -7,16 +7,12 @@ use crate::Format;
 /// The marker may be the name of a special token, or text that is cut into tokens in any way.
 /// [`Matcher::set_thinking_budget`](crate::Matcher::set_thinking_budget) forces it. If it closes a
 /// pair, as `</think>` and `[/THINK]` do, the output may open with the special token of the other
-/// half. One or two line feeds may follow it; before a schema, a single one is the schema's own
-/// [`Whitespace`](crate::Whitespace).
+/// half. One or two line feeds may follow it, except before a regex; before a schema, a single one
+/// is the schema's own [`Whitespace`](crate::Whitespace).
 pub fn reasoning(end_marker: &str, answer: Format) -> Format {
-    // A line feed that both the padding and a schema could read would have the machine follow the
-    // whole value twice.
-    let padding: &[_] =
-        if opens_with_schema(&answer) { &["", "\n\n"] } else { &["", "\n", "\n\n"] };
     let opening = opening_marker(end_marker).map(|marker| optional(Format::Literal(marker)));
     let thoughts = Format::Text { until: vec![end_marker.to_owned()] };
-    let rest = [thoughts, literal(end_marker), one_of(padding), answer];
+    let rest = [thoughts, literal(end_marker), padded(answer)];
     Format::Sequence(opening.into_iter().chain(rest).collect())
 }
 
@@ -26,13 +22,29 @@ fn opening_marker(end_marker: &str) -> Option<String> {
     (bracket.chars().count() == 1).then(|| format!("{bracket}{rest}"))
 }
 
-fn opens_with_schema(format: &Format) -> bool {
-    match format {
-        Format::Literal(_) | Format::Text { .. } | Format::Regex(_) => false,
-        Format::Schema(_) | Format::Arguments { .. } => true,
-        Format::Choice(options) => options.iter().any(opens_with_schema),
-        Format::Sequence(parts) => parts.first().is_some_and(opens_with_schema),
-        Format::Repeat { item, .. } => opens_with_schema(item),
+/// `answer` after the line feeds that models write there.
+fn padded(answer: Format) -> Format {
+    match (padding(&answer), answer) {
+        (own, Format::Choice(options)) if options.iter().any(|option| padding(option) != own) => {
+            Format::Choice(options.into_iter().map(padded).collect())
+        }
+        (padding, answer) => Format::Sequence(vec![one_of(padding), answer]),
+    }
+}
+
+/// A line feed that both the padding and the answer could read would have the machine follow the
+/// whole answer twice.
+fn padding(answer: &Format) -> &'static [&'static str] {
+    const ANY: &[&str] = &["", "\n", "\n\n"];
+    match answer {
+        Format::Literal(_) | Format::Text { .. } => ANY,
+        Format::Schema(_) | Format::Arguments { .. } => &["", "\n\n"],
+        Format::Regex(_) => &[""],
+        Format::Choice(options) => {
+            options.iter().map(padding).min_by_key(|texts| texts.len()).unwrap_or(ANY)
+        }
+        Format::Sequence(parts) => parts.first().map_or(ANY, padding),
+        Format::Repeat { item, .. } => padding(item),
     }
 }
 

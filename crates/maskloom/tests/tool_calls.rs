@@ -317,7 +317,7 @@ fn reasoning_may_open_with_its_marker_and_end_with_a_blank_line() {
         (Format::Schema(r#"{"type": "object"}"#.into()), r#"{"city": "a"}"#),
         (calls(ToolChoice::Required), &call),
         (calls(ToolChoice::Named("ping".into())), &call),
-        (Format::Regex("yes|no".into()), "yes"),
+        (Format::Choice(vec![calls(ToolChoice::Required), Format::Schema("{}".into())]), &call),
     ] {
         for (open, close) in [("<think>", "</think>"), ("[THINK]", "[/THINK]")] {
             let with = |gap| format!("{open}\nhm\n{close}{gap}{text}");
@@ -328,6 +328,12 @@ fn reasoning_may_open_with_its_marker_and_end_with_a_blank_line() {
             );
         }
     }
+}
+
+#[test]
+fn a_regex_matches_all_that_follows_reasoning() {
+    let format = reasoning("</think>", Format::Regex("yes|no".into()));
+    check(&format, &["hm</think>yes"], &["hm</think>\n\nyes"]);
 }
 
 #[test]

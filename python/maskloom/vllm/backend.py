@@ -1,7 +1,8 @@
 """vLLM's structured-output interfaces over a maskloom compiler and matcher.
 
 Invariant: `validate` refuses in the front end whatever the engine's compiler would refuse, so a
-bad request is a 400 and never reaches the engine.
+bad request is a 400 and never reaches the engine. Only a character that the model cannot write is
+found later, since the front end has no tokenizer; that fails the one request.
 """
 
 import functools
@@ -113,7 +114,7 @@ class RequestGrammar(StructuredOutputGrammar):
             return []
         for index, token in enumerate(tokens):
             if token in self._ends or token in self._stops:
-                return [*tokens[:index], self._ends[0]]
+                return [*tokens[:index], self._ends[0] if token in self._stops else token]
         return tokens
 
     def accept_tokens(self, request_id: str, tokens: list[int]) -> bool:

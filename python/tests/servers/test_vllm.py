@@ -128,6 +128,16 @@ def test_white_space_can_be_turned_off(model_dir, takes, person):
     assert not takes(engine, ADA, json=person)
 
 
+def test_a_tag_may_close_with_an_end_token(engine, tokenizer):
+    for named, other in (END, OTHER_END), (OTHER_END, END):
+        tag = {"type": "const_string", "value": "a" + tokenizer.decode([named])}
+        spec = json.dumps({"type": "structural_tag", "format": tag})
+        request = engine.request(structural_tag=spec)
+        assert engine.step(request, tokenizer.encode("a"))
+        assert not engine.step(request, [other])
+        assert engine.step(request, [named])
+
+
 def test_stop_tokens_wait_for_the_end(engine, tokenizer, has):
     [stop] = tokenizer.encode("hello")
     request = engine.request(json={"type": "string"}, stop_token_ids=[stop])

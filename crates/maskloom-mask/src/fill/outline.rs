@@ -63,7 +63,7 @@ impl Index {
             scratch.doubtful.extend_from_slice(&stoppers.tokens);
             return 0;
         }
-        let mut narrow = SmallVec::<[usize; 16]>::new();
+        let (mut narrow, mut sequels) = (SmallVec::<[usize; 16]>::new(), ByteSet::default());
         for branch in 0..machine.branch_count() {
             match machine.branch(automaton, branch) {
                 Branch::Json(cursor, has_sequel) if !is_narrow(&cursor, has_sequel) => {
@@ -78,14 +78,15 @@ impl Index {
                     match *self.add_pattern(&place, canvas).layers {
                         _ if !has_sequel => {}
                         [] => narrow.push(branch),
-                        _ => {
-                            self.doubt_crossings(automaton, machine, branch, canvas.row(), scratch)
-                        }
+                        _ => sequels = sequels | machine.sequel_bytes(automaton, branch),
                     }
                 }
                 Branch::End => {}
                 _ => narrow.push(branch),
             }
+        }
+        if sequels != ByteSet::default() {
+            self.doubt_crossings(automaton, machine, sequels, canvas.row(), scratch);
         }
         if narrow.is_empty() {
             return 0;
@@ -97,16 +98,17 @@ impl Index {
         walked
     }
 
-    /// Doubts the tokens that may start in the regex of a branch and end in what follows it.
+    /// Doubts the tokens that may start in a regex and end in what follows it, which starts with one of
+    /// `sequels`.
     fn doubt_crossings(
         &self,
         automaton: &Automaton,
         machine: &mut Machine,
-        branch: usize,
+        sequels: ByteSet,
         row: &[u32],
         scratch: &mut Scratch,
     ) {
-        let crossing = self.holding(machine.sequel_bytes(automaton, branch));
+        let crossing = self.holding(sequels);
         let firsts = machine.next_bytes(automaton);
         let is_open =
             |&&token: &&u32| !row::has(row, token) && firsts.contains(self.text(token)[0]);

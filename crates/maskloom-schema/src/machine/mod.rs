@@ -245,8 +245,8 @@ impl Machine {
         });
     }
 
-    /// The same for the first free text of the output, if a marker must close it, as it does a
-    /// model's reasoning.
+    /// The same for a model's reasoning: free text that a marker must close, and that no other can
+    /// come before.
     pub fn end_reasoning(&mut self, automaton: &Automaton) {
         self.map_strands(automaton, |_, strand, outline| match strand {
             Strand::Text(node, ..) if outline.nodes[node.index()].is_reasoning => {

@@ -120,7 +120,6 @@ impl<'a> Weave<'a> {
 
     fn step(&mut self, strands: Span, byte: u8, literal_only: bool) -> Span {
         let (outline, from) = (self.outline, self.store.strands.len());
-        let is_open = |node: &NodeId| literal_only || !outline.nodes[node.index()].is_sealed;
         let mut reached = SmallVec::new();
         for index in strands.range() {
             match self.store.strands[index] {
@@ -130,13 +129,10 @@ impl<'a> Weave<'a> {
                             .bytes
                             .iter()
                             .filter(|edge| edge.0 == byte)
-                            .map(|edge| edge.1)
-                            .filter(is_open),
+                            .map(|edge| edge.1),
                     );
                 }
-                Strand::Before(next, node) => {
-                    reached.extend((next == byte).then_some(node).filter(is_open))
-                }
+                Strand::Before(next, node) => reached.extend((next == byte).then_some(node)),
                 _ if literal_only => {}
                 Strand::Text(node, prose, leave) => {
                     reached.extend(self.step_text(node, prose, leave, byte, from))

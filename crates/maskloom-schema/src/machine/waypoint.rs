@@ -8,7 +8,7 @@ use crate::language::StateId;
 use crate::outline::NodeId;
 
 /// A position with more strands has no name, so that names stay small.
-const MAX_STRANDS: usize = 32;
+const MAX_STRANDS: usize = 256;
 
 /// A position in an outline at which no JSON value is under way. Machines at equal waypoints allow
 /// the same texts.

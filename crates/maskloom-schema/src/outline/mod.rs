@@ -43,13 +43,11 @@ pub(crate) struct Node {
     pub(crate) onward: Option<(Step, NodeId)>,
     /// Whether it is known that nothing can be read from here on.
     pub(crate) is_last: bool,
-    /// Whether its piece is free text that comes before any other, and that a trigger must close.
+    /// Whether its piece is free text that no other can come before, and that a trigger must close.
     pub(crate) is_reasoning: bool,
     /// In a round after which a repeat may end: the same node in the first such round. Of two nodes
     /// with one twin, the earlier allows all that the later does.
     pub(crate) twin: Option<NodeId>,
-    /// Whether only a special token may pass, since the rest of its name cannot be spelled.
-    pub(crate) is_sealed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -20,22 +20,27 @@ impl Outline {
     }
 
     fn find_reasoning(&mut self) {
-        // By node: whether some way to it passes no free text.
-        let mut is_first = vec![false; self.nodes.len()];
-        is_first[0] = true;
-        for index in 0..self.nodes.len() {
-            let Node { bytes, jumps, piece, .. } = &self.nodes[index];
-            match piece.map(|(piece, exit)| (&self.pieces[piece], exit)) {
-                _ if !is_first[index] => {}
-                Some((Piece::Text(triggers), exit)) => {
-                    let closes = |trigger: &String| self.spells(exit, trigger);
-                    self.nodes[index].is_reasoning = triggers.strings.iter().any(closes);
-                }
-                piece => (bytes.iter().map(|edge| edge.1))
-                    .chain(jumps.iter().copied())
-                    .chain(piece.map(|(_, exit)| exit))
-                    .for_each(|next| is_first[next.index()] = true),
+        let texts: Vec<_> = (self.nodes.iter().enumerate())
+            .filter_map(|(index, node)| {
+                let (piece, exit) = node.piece?;
+                let Piece::Text(triggers) = &self.pieces[piece] else { return None };
+                Some((index, exit, triggers.strings.iter().any(|text| self.spells(exit, text))))
+            })
+            .collect();
+        if !texts.iter().any(|&(.., is_closed)| is_closed) {
+            return;
+        }
+        let mut follows_text = vec![false; self.nodes.len()];
+        let mut pending: Vec<_> = texts.iter().map(|&(_, exit, _)| exit).collect();
+        while let Some(id) = pending.pop() {
+            if !std::mem::replace(&mut follows_text[id.index()], true) {
+                let Node { bytes, jumps, piece, .. } = &self.nodes[id.index()];
+                pending.extend(bytes.iter().map(|edge| edge.1).chain(jumps.iter().copied()));
+                pending.extend(piece.map(|(_, exit)| exit));
             }
+        }
+        for (index, _, is_closed) in texts {
+            self.nodes[index].is_reasoning = is_closed && !follows_text[index];
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Repertoire, refusal};
 use crate::error::{ErrorKind, SchemaError};
-use crate::outline::{Format, NodeId, Outline};
+use crate::outline::Format;
 use crate::patterns::{Pattern, Patterns};
 use crate::work::Work;
 
@@ -25,7 +25,7 @@ impl Repertoire {
     fn loses_literal(&self, format: &Format, depth: usize) -> Option<bool> {
         match format {
             _ if depth > MAX_DEPTH => None,
-            Format::Literal(text) => Some(self.missing_in_literal(text).is_some()),
+            Format::Literal(text) => Some(self.bare.first_in(text).is_some()),
             Format::Choice(parts) | Format::Sequence(parts) => parts
                 .iter()
                 .try_fold(false, |loses, part| Some(loses | self.loses_literal(part, depth + 1)?)),
@@ -36,7 +36,7 @@ impl Repertoire {
 
     fn pruned<'f>(&self, format: &'f Format) -> Result<Format, Loss<'f>> {
         Ok(match format {
-            Format::Literal(text) if let Some(c) = self.missing_in_literal(text) => {
+            Format::Literal(text) if let Some(c) = self.bare.first_in(text) => {
                 return Err((text, c));
             }
             Format::Sequence(parts) => Format::Sequence(
@@ -55,44 +55,6 @@ impl Repertoire {
             },
             _ => format.clone(),
         })
-    }
-
-    /// Seals the nodes inside a marker from which no text can go on, so that it comes only whole.
-    pub(crate) fn seal(&self, outline: &mut Outline) {
-        if self.markers.is_empty()
-            || outline.markers().iter().all(|text| self.bare.first_in(text).is_none())
-        {
-            return;
-        }
-        // Every byte leads to a later node.
-        for index in (0..outline.nodes.len()).rev() {
-            let (nodes, node) = (&outline.nodes, &outline.nodes[index]);
-            let is_open = |to: NodeId| !nodes[to.index()].is_sealed;
-            let step = |from: NodeId, byte| {
-                nodes[from.index()].bytes.iter().find(|edge| edge.0 == byte).map(|edge| edge.1)
-            };
-            let after = |marker: &String| marker.bytes().try_fold(NodeId::new(index), step);
-            let goes_on = index == outline.end.index()
-                || !node.jumps.is_empty()
-                || node.piece.is_some()
-                || (node.bytes.iter())
-                    .any(|&(byte, to)| !self.bare.bytes.contains(byte) && is_open(to))
-                || self.markers.iter().filter_map(after).any(is_open);
-            outline.nodes[index].is_sealed = !goes_on;
-        }
-    }
-
-    /// The first missing character of a literal that no marker covers.
-    fn missing_in_literal(&self, mut text: &str) -> Option<char> {
-        self.bare.first_in(text)?;
-        loop {
-            let c = text.chars().next()?;
-            text = match self.markers.iter().find_map(|marker| text.strip_prefix(marker)) {
-                Some(rest) => rest,
-                None if self.bare.contains(c) => return Some(c),
-                None => &text[c.len_utf8()..],
-            };
-        }
     }
 }
 

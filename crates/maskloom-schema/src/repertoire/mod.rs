@@ -24,22 +24,16 @@ pub struct Repertoire {
     pub(crate) bare: Missing,
     /// In a JSON string, where control characters are escaped.
     pub(crate) json: Missing,
-    /// The markers that hold a missing character, the longest first.
-    markers: Vec<String>,
 }
 
 impl Repertoire {
-    /// The characters whose first byte is none of `missing`, which holds no printable ASCII. Each
-    /// of `markers` can be written in a literal as a whole, whatever it holds.
-    pub fn without<'a>(
-        missing: impl Iterator<Item = u8> + Clone,
-        markers: impl Iterator<Item = &'a str>,
-    ) -> Self {
-        let bare = Missing::new(missing.clone());
-        let markers = markers.filter(|marker| bare.first_in(marker).is_some());
-        let mut markers: Vec<_> = markers.map(String::from).collect();
-        markers.sort_by_key(|marker| std::cmp::Reverse(marker.len()));
-        Self { bare, json: Missing::new(missing.filter(|&byte| byte >= b' ')), markers }
+    /// The characters whose first byte is none of `missing`, which holds no printable ASCII.
+    pub fn without(missing: impl Iterator<Item = u8> + Clone) -> Self {
+        let escaped = |byte: &u8| *byte < b' ';
+        Self {
+            bare: Missing::new(missing.clone()),
+            json: Missing::new(missing.filter(|byte| !escaped(byte))),
+        }
     }
 }
 

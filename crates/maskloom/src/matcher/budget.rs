@@ -120,8 +120,8 @@ impl Matcher {
         self.budget.as_ref().is_some_and(|budget| budget.withheld.iter().any(came))
     }
 
-    /// Allows `tokens` more tokens of reasoning, which is the first free text of the output if a
-    /// marker must close it. After those, only the rest of a character and the marker may come.
+    /// Allows `tokens` more tokens of reasoning, which is free text that a marker must close and
+    /// that no other can come before. After those, it ends as soon as it can.
     pub fn set_thinking_budget(&mut self, tokens: usize) {
         self.thinking_limit = self.tokens.len().saturating_add(tokens);
     }

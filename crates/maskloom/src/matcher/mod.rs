@@ -177,7 +177,7 @@ impl Matcher {
         name.is_some_and(|name| self.machine.push_marker(automaton, name.as_bytes()))
     }
 
-    /// Whether the output is whole, so that an end token may come or has.
+    /// Whether the output is whole, so that any end token may come or one has.
     #[inline]
     pub fn is_complete(&self) -> bool {
         self.machine.is_complete(&self.grammar.automaton)

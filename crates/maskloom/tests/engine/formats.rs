@@ -97,7 +97,7 @@ fn no_budget_cuts_a_character() {
 }
 
 #[test]
-fn a_thinking_budget_ends_the_first_text_that_a_marker_closes() {
+fn a_thinking_budget_ends_only_a_first_text_that_a_marker_closes() {
     let thoughts = || sequence([literal("<"), reasoning("</think>", literal("1"))]);
     let goes_on = |format: Format| {
         let mut matcher = grammar(&format).matcher();
@@ -107,6 +107,7 @@ fn a_thinking_budget_ends_the_first_text_that_a_marker_closes() {
     };
     assert!(!goes_on(either([schema("{}"), thoughts()])));
     assert!(!goes_on(sequence([Format::Regex(r"\s*".into()), thoughts()])));
+    assert!(goes_on(sequence([repeat(sequence([literal("["), thoughts()]), 0, 1), thoughts()])));
     assert!(goes_on(sequence([text(&["[ARGS]"]), repeat(literal("[ARGS]"), 0, 1)])));
 }
 

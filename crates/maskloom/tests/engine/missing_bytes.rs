@@ -262,11 +262,11 @@ fn keys_and_items_that_must_differ_use_only_what_can_be_written() {
 }
 
 #[test]
-fn a_marker_that_cannot_be_spelled_comes_only_as_its_token() {
-    let format = Format::Choice(vec![literal(&format!("a{MARKER}b")), literal("b<c")]);
+fn a_marker_that_cannot_be_spelled_is_left_out() {
+    let format = Format::Choice(vec![literal(MARKER), literal("<b")]);
     let (grammar, whole) =
         (grammar(&PATCHY, &format).unwrap(), grammar(&AWKWARD, &format).unwrap());
-    assert_eq!(tokens_in(&mask(&mut after(&grammar, "a"))), [257]);
+    assert_eq!(tokens_in(&mask(&mut grammar.matcher())), [u32::from(b'<')]);
     for seed in 0..8 {
         for budget in [None, Some(4 + seed as usize)] {
             walk(&grammar, &whole, budget, seed, MARKER);

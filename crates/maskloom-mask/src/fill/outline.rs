@@ -15,6 +15,8 @@ use crate::row::{self, Canvas, TokenSet};
 
 /// A mask that tried the machine this often is worth its place in the cache.
 const MANY_TRIES: usize = 24;
+/// A prefix that tokens go on from in this many ways, as a space is, starts thousands of them.
+const MANY_CHILDREN: usize = 100;
 
 impl Index {
     /// Makes the mask from each branch of the machine, unless the cache has it.
@@ -93,7 +95,7 @@ impl Index {
         }
         let here = machine.save();
         machine.keep_branches(automaton, |branch| narrow.binary_search(&branch).is_ok());
-        let walked = self.walk(automaton, machine, self.all, canvas.row());
+        let walked = self.walk(automaton, machine, self.all, canvas.row(), scratch);
         machine.restore(&here);
         walked
     }
@@ -125,24 +127,35 @@ impl Index {
     }
 
     /// Allows the tokens below `node` by running the machine along the trie, and counts its tries.
+    /// Where many go on into a regex or free text, it doubts them instead.
     fn walk(
         &self,
         automaton: &Automaton,
         machine: &mut Machine,
         node: NodeId,
         row: &mut [u32],
+        scratch: &mut Scratch,
     ) -> usize {
         let (bytes, here, mut tries) = (machine.next_bytes(automaton), machine.save(), 0);
         self.forest.for_children_in(node, bytes, |byte, child| {
             tries += 1;
             if machine.push(automaton, &[byte]) {
                 row::set_all(row, self.forest.values(child));
-                if self.forest.children(child).len() > 0 {
-                    tries += self.walk(automaton, machine, child, row);
+                let below = self.forest.children(child).len();
+                if below >= MANY_CHILDREN && is_in_text(automaton, machine) {
+                    scratch.doubtful.extend_from_slice(self.forest.subtree(child));
+                } else if below > 0 {
+                    tries += self.walk(automaton, machine, child, row, scratch);
                 }
             }
             machine.restore(&here);
         });
         tries
     }
+}
+
+fn is_in_text(automaton: &Automaton, machine: &mut Machine) -> bool {
+    (0..machine.branch_count()).any(|branch| {
+        matches!(machine.branch(automaton, branch), Branch::Regex(..) | Branch::Text(..))
+    })
 }

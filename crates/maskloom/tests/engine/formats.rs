@@ -192,7 +192,10 @@ fn a_long_repeat_keeps_few_readings() {
 
 #[test]
 fn masks_equal_the_reference_where_most_tokens_can_leave_a_regex() {
-    let word = sequence([Format::Regex("[a-z]{1,4}".into()), repeat(literal("e"), 0, 1)]);
+    let word = sequence([
+        Format::Regex("[a-z]{1,4}".into()),
+        repeat(either([literal("e"), literal(" ")]), 0, 1),
+    ]);
     let format = sequence([repeat(word, 1, 3), schema(r#"{"type": "string"}"#)]);
     let grammar = BUILTIN.format(&format, &Options::default()).unwrap();
     for opening in ["", "ab", "abcdefg"] {

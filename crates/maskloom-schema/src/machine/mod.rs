@@ -180,6 +180,20 @@ impl Machine {
         }
     }
 
+    /// The byte that must come next, if the output cannot end and only one may.
+    pub fn forced_byte(&mut self, automaton: &Automaton) -> Option<u8> {
+        let is_in_open_text = (0..self.branch_count()).any(|branch| {
+            matches!(self.branch(automaton, branch), Branch::Text(triggers, prose, _)
+                if b"ab".iter().all(|&byte| triggers.read(prose, byte).is_some()))
+        });
+        if is_in_open_text || self.is_complete(automaton) {
+            return None;
+        }
+        let bytes = self.next_bytes(automaton);
+        let mut allowed = bytes.iter().filter(|&byte| self.allows(automaton, &[byte]));
+        allowed.next().filter(|_| allowed.next().is_none())
+    }
+
     /// The number of ways of reading the output so far.
     #[inline]
     pub fn branch_count(&self) -> usize {

@@ -11,7 +11,7 @@ use crate::id::Span;
 use crate::language::StateId;
 use crate::outline::{NodeId, Outline, Piece};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Strand {
     /// At a node that reads a byte, or at the end.
     At(NodeId),
@@ -65,13 +65,18 @@ impl<'a> Weave<'a> {
         if !literal_only && let Some(after) = self.read_within_json(strands, bytes) {
             return after;
         }
-        let from = self.store.strands.len();
+        let (before, from) = (strands, self.store.strands.len());
         let bytes = if literal_only { bytes } else { self.skip_within_regex(&mut strands, bytes) };
         for &byte in bytes {
             strands = self.step(strands, byte, literal_only);
             if strands.is_empty() {
                 return strands;
             }
+        }
+        // Free text mostly stays where it is, and then takes no memory.
+        if self.store.strands[strands.range()] == self.store.strands[before.range()] {
+            self.store.strands.truncate(from);
+            return before;
         }
         // No checkpoint names the sets between the bytes, so only the last one is kept.
         if strands.start as usize > from {

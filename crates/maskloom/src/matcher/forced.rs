@@ -44,13 +44,9 @@ impl Matcher {
     fn read_forced(&mut self) -> Vec<u8> {
         let (automaton, machine, mut forced) =
             (&self.grammar.automaton, &mut self.machine, Vec::new());
-        while forced.len() < MAX_FORCED && !machine.is_complete(automaton) {
-            let mut allowed = machine
-                .next_bytes(automaton)
-                .iter()
-                .filter(|&byte| machine.allows(automaton, &[byte]));
-            let (Some(byte), None) = (allowed.next(), allowed.next()) else { break };
-            drop(allowed);
+        while forced.len() < MAX_FORCED
+            && let Some(byte) = machine.forced_byte(automaton)
+        {
             machine.push(automaton, &[byte]);
             forced.push(byte);
         }

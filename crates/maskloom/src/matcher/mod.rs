@@ -7,6 +7,7 @@ mod budget;
 mod draft;
 mod error;
 mod forced;
+mod history;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use maskloom_schema::machine::{Checkpoint, Machine};
 use crate::grammar::Compiled;
 use budget::Budget;
 pub use error::MatchError;
+use history::History;
 
 /// The tokens that a new matcher has room for before it allocates again.
 const ROOM: usize = 1024;
@@ -26,7 +28,7 @@ pub struct Matcher {
     machine: Machine,
     tokens: Vec<u32>,
     /// The machine before each token.
-    history: Vec<Checkpoint>,
+    history: History<Checkpoint>,
     /// The index of the first end token.
     end: Option<usize>,
     budget: Option<Box<Budget>>,
@@ -37,16 +39,11 @@ pub struct Matcher {
 
 impl Matcher {
     pub(crate) fn new(grammar: Arc<Compiled>) -> Self {
-        Self::with_machine(Machine::new(&grammar.automaton), grammar)
-    }
-
-    fn with_machine(machine: Machine, grammar: Arc<Compiled>) -> Self {
-        let (tokens, history) = (Vec::with_capacity(ROOM), Vec::with_capacity(ROOM));
         Self {
+            machine: Machine::new(&grammar.automaton),
             grammar,
-            machine,
-            tokens,
-            history,
+            tokens: Vec::with_capacity(ROOM),
+            history: History::new(),
             end: None,
             budget: None,
             thinking_limit: usize::MAX,
@@ -213,9 +210,8 @@ impl Matcher {
 
     #[inline]
     fn truncate(&mut self, len: usize) {
-        if let Some(checkpoint) = self.history.get(len) {
-            self.machine.restore(checkpoint);
-            self.history.truncate(len);
+        if let Some(checkpoint) = self.history.cut(len) {
+            self.machine.restore(&checkpoint);
             self.tokens.truncate(len);
             self.end = self.end.filter(|&end| end < len);
             self.budget.iter_mut().for_each(|budget| budget.truncate(len, &self.machine));
@@ -225,14 +221,17 @@ impl Matcher {
 
 impl Clone for Matcher {
     fn clone(&self) -> Self {
-        let mut fork = Self::with_machine(self.machine.clone(), self.grammar.clone());
-        fork.tokens.clone_from(&self.tokens);
-        fork.history.clone_from(&self.history);
+        let mut tokens = Vec::with_capacity(self.tokens.len() + ROOM);
+        tokens.extend_from_slice(&self.tokens);
         Self {
+            grammar: self.grammar.clone(),
+            machine: self.machine.clone(),
+            tokens,
+            history: self.history.fork(),
             end: self.end,
             budget: self.budget.as_ref().map(|budget| budget.fork(&self.grammar).into()),
             thinking_limit: self.thinking_limit,
-            ..fork
+            scratch: Scratch::default(),
         }
     }
 }

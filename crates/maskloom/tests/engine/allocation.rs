@@ -1,4 +1,4 @@
-//! The fill and accept of a warm step allocate nothing.
+//! The fill and accept of a warm step allocate nothing, and a fork little.
 
 use maskloom::Grammar;
 
@@ -83,4 +83,15 @@ fn in_unlisted_keys() {
         r#"{"properties": {"name": {}}, "patternProperties": {"^x-": {"type": "integer"}}}"#,
         r#"{"nam": 1, "names": {"a": 1, "ab": 2}, "x-one": 1, "x-only": 2, "name": "Ada"}"#,
     );
+}
+
+#[test]
+fn a_fork_of_a_long_thought_copies_little_but_its_tokens() {
+    let format = maskloom::reasoning("</think>", maskloom::Format::Schema("{}".to_owned()));
+    let grammar = AWKWARD.format(&format, &maskloom::Options::default()).unwrap();
+    let bytes = |tokens: usize| {
+        let matcher = after(&grammar, &"x".repeat(tokens));
+        allocation_counter::measure(|| drop(matcher.clone())).bytes_total
+    };
+    assert!(bytes(100_000) - bytes(0) < 100_000 * 5);
 }

@@ -1,7 +1,7 @@
 //! However a matcher came by its tokens, its masks are those of a fresh one that is given them.
 
 use fastrand::Rng;
-use maskloom::{Grammar, MatchError, Matcher};
+use maskloom::{Format, Grammar, MatchError, Matcher, Options};
 
 use crate::budget::smallest_budget;
 use crate::cases::{self, Case};
@@ -231,6 +231,39 @@ fn masks_of_a_real_vocabulary_equal_the_reference() {
             }
             assert!(has(&row, token), "{}", case.name);
             matcher.accept(token).unwrap();
+        }
+    }
+}
+
+#[test]
+fn forks_of_a_long_output_roll_back_any_distance() {
+    let numbers = format!("[{}", list(1500, |n| format!("[{n}]")));
+    let schema = r#"{"type": "array", "items": {"type": "array"}, "uniqueItems": true}"#;
+    let format = maskloom::reasoning("</think>", Format::Schema(schema.to_owned()));
+    let grammar = AWKWARD.format(&format, &Options::default()).unwrap();
+    let text = format!("{}</think>{numbers}", "é < </thin ".repeat(300));
+    let tokens: Vec<u32> = text.bytes().map(u32::from).collect();
+    let mut fresh = grammar.matcher();
+    let mut masks = vec![mask(&mut fresh)];
+    for &token in &tokens {
+        fresh.accept(token).unwrap();
+        masks.push(mask(&mut fresh));
+    }
+
+    let (mut rng, mut beams) = (Rng::with_seed(0), vec![fresh; 3]);
+    for _ in 0..400 {
+        let (from, to) = (rng.usize(..3), rng.usize(..3));
+        beams[to] = beams[from].clone();
+        let (matcher, reach) = (&mut beams[rng.usize(..3)], 1 << rng.u8(..15));
+        let len = matcher.tokens().len();
+        if rng.bool() {
+            matcher.rollback(rng.usize(..=reach).min(len)).unwrap();
+        } else {
+            accept_all(matcher, &tokens[len..tokens.len().min(len + rng.usize(..=reach))]);
+        }
+        for beam in &mut beams {
+            assert!(tokens.starts_with(beam.tokens()));
+            assert!(mask(beam) == masks[beam.tokens().len()], "at {}", beam.tokens().len());
         }
     }
 }

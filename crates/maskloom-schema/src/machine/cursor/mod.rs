@@ -55,7 +55,7 @@ enum Lex {
 }
 
 /// A position in a document. Its indices point into a [`Store`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct State {
     lex: Lex,
     gap: Gap,

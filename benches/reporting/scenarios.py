@@ -60,6 +60,7 @@ def scenarios(corpus: Path, tokenizers: Path, *, quick: bool) -> dict[str, Scena
         "flushed": sample((100, 200), (LLGUIDANCE, GLRMASK), "--flush-every", "7"),
         "speculation": sample((60, 300), (LLGUIDANCE, XGRAMMAR), "--speculation"),
         "features": Scenario(features, (LLGUIDANCE, XGRAMMAR), seconds),
+        "long": Scenario([*features, "--long", "--speculation"], (LLGUIDANCE, XGRAMMAR), 60),
         **{
             name: sample(every(text), readers_of(text), "--text", text, tokenizer=tokenizer)
             for name, (_, tokenizer, text) in INPUTS.items()

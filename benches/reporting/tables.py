@@ -160,6 +160,13 @@ class Races:
         ]
         rows += [
             self.row(
+                f"long {text}: {title}", "long", (operation, "mean"), peers, target=2, prefix=text
+            )
+            for text in ("thought", "list")
+            for operation, title in OPERATIONS.items()
+        ]
+        rows += [
+            self.row(
                 f"{title}: {label}", "features", (what, "mean"), peers, target=2, prefix=f"{name}/"
             )
             for name, title in FEATURES.items()

@@ -57,14 +57,33 @@ pub fn cases(vocabulary: &Vocabulary) -> Result<Vec<Case>> {
             ("choice", choice(n, 1)),
             ("choices", choice(VARIANTS + n, 10)),
         ];
-        for (feature, (constraint, texts)) in variants {
-            let instance = |text| Ok(Instance { valid: true, tokens: encode(vocabulary, text)? });
-            let instances =
-                texts.iter().map(String::as_str).map(instance).collect::<Result<_>>()?;
-            cases.push(Case { name: format!("{feature}/{n}"), constraint, instances });
+        for (feature, outputs) in variants {
+            cases.push(case(vocabulary, format!("{feature}/{n}"), outputs)?);
         }
     }
     Ok(cases)
+}
+
+/// A thought and a list of about 8,000 tokens each, for calls whose cost could grow with the output.
+pub fn long_cases(vocabulary: &Vocabulary) -> Result<Vec<Case>> {
+    let thought = format!("{}</think>{}", THOUGHT.repeat(200), arguments(0));
+    let schema = format!(r#"{{"type": "array", "items": {}}}"#, parameters(0));
+    let list = format!("[{}]", vec![arguments(0); 135].join(", "));
+    let variants = [
+        ("thought/0", (Constraint::Reasoning(parameters(0)), vec![thought])),
+        ("list/0", (Constraint::Schema(schema), vec![list])),
+    ];
+    variants.into_iter().map(|(name, outputs)| case(vocabulary, name.to_owned(), outputs)).collect()
+}
+
+fn case(
+    vocabulary: &Vocabulary,
+    name: String,
+    (constraint, texts): (Constraint, Vec<String>),
+) -> Result<Case> {
+    let instance = |text| Ok(Instance { valid: true, tokens: encode(vocabulary, text)? });
+    let instances = texts.iter().map(String::as_str).map(instance).collect::<Result<_>>()?;
+    Ok(Case { name, constraint, instances })
 }
 
 fn tool_calls(count: usize, variant: usize) -> (Constraint, Vec<String>) {

@@ -27,6 +27,9 @@ struct Arguments {
     /// Replay reasoning, tool calls, patterns and choices in place of a folder
     #[arg(long, conflicts_with = "corpus")]
     features: bool,
+    /// With --features, replay a long thought and a long list
+    #[arg(long, requires = "features")]
+    long: bool,
     /// The tokenizer.json; MaskBench's method uses Llama 3's
     #[arg(long)]
     tokenizer: PathBuf,
@@ -132,7 +135,9 @@ impl Arguments {
     }
 
     fn cases(&self, vocabulary: &Vocabulary) -> Result<Vec<Case>> {
-        let Some(folder) = &self.corpus else { return features::cases(vocabulary) };
+        let Some(folder) = &self.corpus else {
+            return if self.long { features::long_cases } else { features::cases }(vocabulary);
+        };
         let files = files_in(folder, &["json"])?.into_iter();
         let named = files.filter(|path| name_of(path).contains(&self.filter));
         let files: Vec<_> = named.step_by(self.every.get()).collect();

@@ -96,7 +96,7 @@ impl Summary<'_> {
 
     /// The text before token `at`, then that token, each quoted.
     fn place(&self, tokens: &[u32], at: usize) -> String {
-        let text = |tokens| String::from_utf8_lossy(&self.vocabulary.decode(tokens)).into_owned();
+        let text = |tokens| String::from_utf8_lossy_owned(self.vocabulary.decode(tokens));
         let before = text(&tokens[at.saturating_sub(CONTEXT_TOKENS)..at]);
         let next = tokens.get(at..=at).map_or("the end".into(), |next| format!("{:?}", text(next)));
         format!("{before:?} + {next}")

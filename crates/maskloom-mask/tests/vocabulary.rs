@@ -1,12 +1,12 @@
 //! Loads small tokenizers of both families, and real ones when their folder is given.
 
+use std::assert_matches;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use maskloom_mask::{Token, Vocabulary, VocabularyError};
 use serde_json::{Value, json};
-use tokenizers::Tokenizer;
-use tokenizers::pre_tokenizers::byte_level::ByteLevel;
+use tokenizers::{DecodeOptions, EncodeOptions, Tokenizer};
 
 const TEXTS: [&str; 7] = [
     "",
@@ -29,9 +29,8 @@ fn numbered(pieces: impl Iterator<Item = String>) -> Value {
 
 /// 256 bytes, then `ab` 256, ` ab` 257, `</s>` 258, `<s>` 259 and the added text `<a b>` 260.
 fn byte_level() -> Value {
-    let mut alphabet: Vec<char> = ByteLevel::alphabet().into_iter().collect();
-    alphabet.sort_unstable();
-    let pieces = alphabet.into_iter().map(String::from).chain(["ab", "Ġab"].map(String::from));
+    let alphabet = ('!'..='~').chain('¡'..='¬').chain('®'..='\u{143}');
+    let pieces = alphabet.map(String::from).chain(["ab", "Ġab"].map(String::from));
     let stage = json!({"type": "ByteLevel", "add_prefix_space": true, "trim_offsets": true});
     json!({
         "added_tokens": [added(258, "</s>", true), added(259, "<s>", true), added(260, "<a b>", false)],
@@ -96,6 +95,7 @@ fn assert_round_trips(vocabulary: &Vocabulary) {
 /// Each token is decoded after an `a`, so that it stands in the middle of a text.
 fn assert_agrees(vocabulary: &Vocabulary, tokenizer: &Tokenizer) {
     assert_eq!(vocabulary.len(), tokenizer.get_vocab_size(true));
+    let decode = |ids: &[u32]| tokenizer.decode(ids, &DecodeOptions::default()).unwrap();
     let first = tokenizer.token_to_id("a").unwrap();
     for id in 0..vocabulary.len() as u32 {
         if let Some(name) = vocabulary.special_name(id) {
@@ -103,14 +103,14 @@ fn assert_agrees(vocabulary: &Vocabulary, tokenizer: &Tokenizer) {
             assert_eq!(vocabulary.text(id), None);
         } else {
             let ours = format!("a{}", String::from_utf8_lossy(vocabulary.text(id).unwrap()));
-            assert_eq!(ours, tokenizer.decode(&[first, id], true).unwrap(), "token {id}");
+            assert_eq!(ours, decode(&[first, id]), "token {id}");
         }
     }
     // Lossy decoding hides the tokens that are part of a character, so go through those too.
     let characters = (' '..='\u{3ffff}').step_by(37).filter(|&c| c != '▁');
     let text: String = ['a'].into_iter().chain(characters).collect();
     let ids = vocabulary.encode(&text).unwrap();
-    assert_eq!(tokenizer.decode(&ids, true).unwrap(), text);
+    assert_eq!(decode(&ids), text);
     assert_round_trips(vocabulary);
 }
 
@@ -121,7 +121,7 @@ fn small_tokenizers_agree_with_their_own_decoding() {
         (sentence_piece(), 1, [261, 262]),
         (unigram(), 1, [261, 262]),
     ] {
-        let tokenizer: Tokenizer = file.to_string().parse().unwrap();
+        let tokenizer = tokenizers::from_str(&file.to_string()).unwrap();
         let with_bom = Vocabulary::from_json(&format!("\u{feff}{file}"), &[end]);
         for vocabulary in [with_bom, Vocabulary::from_tokenizer(&tokenizer, &[end])] {
             let vocabulary = vocabulary.unwrap();
@@ -129,6 +129,17 @@ fn small_tokenizers_agree_with_their_own_decoding() {
             assert_eq!(vocabulary.encode("ab ab").unwrap(), words, "no leading space is added");
         }
     }
+}
+
+#[test]
+fn a_file_of_version_two_says_itself_that_it_is_byte_level() {
+    let mut file = byte_level();
+    file["added_tokens"][2]["content"] = "café".into();
+    file["decoder"] = Value::Null;
+    let tokenizer = tokenizers::from_str(&file.to_string()).unwrap();
+    let vocabulary = Vocabulary::from_tokenizer(&tokenizer, &[258]).unwrap();
+    assert_eq!(vocabulary.text(260), Some("café".as_bytes()));
+    assert_agrees(&vocabulary, &tokenizer);
 }
 
 #[test]
@@ -166,9 +177,7 @@ fn only_printable_and_continuation_bytes_must_have_tokens() {
         let result = Vocabulary::from_tokens(bytes_and([]), &[byte.into()]);
         match byte {
             b' '..=b'~' | 0x80..=0xbf => {
-                assert!(
-                    matches!(result, Err(VocabularyError::MissingByte { byte: b }) if b == byte)
-                );
+                assert_matches!(result, Err(VocabularyError::MissingByte { byte: b }) if b == byte);
             }
             _ => assert_eq!(result.unwrap().byte_token(byte), None),
         }
@@ -186,14 +195,11 @@ fn width_may_add_ids_and_cut_only_special_ones() {
         (narrow.len(), narrow.special_name(257), narrow.special_tokens().count()),
         (257, None, 1)
     );
-    assert!(matches!(
+    assert_matches!(
         vocabulary.with_width(256),
         Err(VocabularyError::TooNarrow { needed: 257, .. })
-    ));
-    assert!(matches!(
-        vocabulary.with_width(usize::MAX),
-        Err(VocabularyError::TooManyTokens { .. })
-    ));
+    );
+    assert_matches!(vocabulary.with_width(usize::MAX), Err(VocabularyError::TooManyTokens { .. }));
 }
 
 #[test]
@@ -219,8 +225,8 @@ fn bad_files_are_refused_with_the_cause() {
     }
     assert!(load(&byte_level(), &[]).unwrap_err().to_string().ends_with("perhaps 258 `</s>`"));
     let endless = |token| Vocabulary::from_tokens(std::iter::repeat(token), &[0]).unwrap_err();
-    assert!(matches!(endless(Token::Unused), VocabularyError::TooManyTokens { .. }));
-    assert!(matches!(endless(Token::Text(vec![0; 4096])), VocabularyError::TooLarge));
+    assert_matches!(endless(Token::Unused), VocabularyError::TooManyTokens { .. });
+    assert_matches!(endless(Token::Text(vec![0; 4096])), VocabularyError::TooLarge);
 }
 
 #[test]
@@ -288,11 +294,14 @@ fn path_in(variable: &str) -> PathBuf {
 }
 
 fn assert_agrees_with_file(vocabulary: &Vocabulary, path: &Path) {
-    let tokenizer = Tokenizer::from_file(path).unwrap();
+    let tokenizer = tokenizers::from_file(path).unwrap();
     assert_agrees(vocabulary, &tokenizer);
     // A leading space keeps SentencePiece from adding one of its own.
     let text = format!(" {}", TEXTS[3]);
-    assert_eq!(vocabulary.encode(&text).unwrap(), tokenizer.encode(text, false).unwrap().get_ids());
+    let encodings = tokenizer.encode(text.as_str(), &EncodeOptions::no_specials()).wait().unwrap();
+    assert_eq!(vocabulary.encode(&text).unwrap(), encodings[0].ids());
+    let rewritten = Vocabulary::from_tokenizer(&tokenizer, vocabulary.end_tokens()).unwrap();
+    assert_agrees(&rewritten, &tokenizer);
 }
 
 #[test]

@@ -45,7 +45,7 @@ impl Sampler {
             let token = self.pick()?;
             self.matcher.accept(token)?;
         }
-        Ok(self.matcher.tokens().split_last().map_or(Vec::new(), |(_, tokens)| tokens.to_vec()))
+        Ok(self.matcher.tokens().split_last().map_or_default(|(_, tokens)| tokens.to_vec()))
     }
 
     /// A uniform draw would hardly ever close a string or hit a listed key, so most draws are

@@ -36,7 +36,7 @@ impl Landings {
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Start {
     /// For each way of reading the text: its language's id, its state and its spelling.
-    readings: SmallVec<[(u64, StateId, Spelling); 2]>,
+    readings: SmallVec<(u64, StateId, Spelling), 2>,
     partial: Partial,
     /// Tokens that add at least this many characters are alike in length.
     telling: u32,
@@ -46,7 +46,7 @@ pub(crate) struct Start {
 #[derive(Default)]
 pub(super) struct Text {
     start: Start,
-    patterns: SmallVec<[Pattern; 2]>,
+    patterns: SmallVec<Pattern, 2>,
 }
 
 impl Text {
@@ -184,7 +184,7 @@ fn telling(rule: &TextRule, chars: u32, is_alone: bool, longest: u32) -> u32 {
 }
 
 /// The readings that are alive, by index and state, in the machine's order.
-type States = SmallVec<[(usize, StateId); 2]>;
+type States = SmallVec<(usize, StateId), 2>;
 
 /// Where some bytes leave a text.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -65,7 +65,7 @@ impl Index {
             scratch.doubtful.extend_from_slice(&stoppers.tokens);
             return 0;
         }
-        let (mut narrow, mut sequels) = (SmallVec::<[usize; 16]>::new(), ByteSet::default());
+        let (mut narrow, mut sequels) = (SmallVec::<usize, 16>::new(), ByteSet::default());
         for branch in 0..machine.branch_count() {
             match machine.branch(automaton, branch) {
                 Branch::Json(cursor, has_sequel) if !is_narrow(&cursor, has_sequel) => {

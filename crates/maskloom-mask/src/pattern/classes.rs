@@ -41,7 +41,7 @@ impl Index {
     pub(super) fn layers(&self, reader: &Reader, walk: &mut Walk) -> Vec<Layer> {
         let mut search = Search::new(self, reader);
         // Edges whose targets run on alike share a layer.
-        let (mut groups, mut narrow) = (SmallVec::<[(Symbols, Run); 4]>::new(), 0);
+        let (mut groups, mut narrow) = (SmallVec::<(Symbols, Run), 4>::new(), 0);
         for (first, target) in reader.moves(reader.place.state) {
             if !reader.fits(target, 1) {
                 continue;

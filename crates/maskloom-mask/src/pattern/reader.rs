@@ -42,8 +42,8 @@ impl<'a> Reader<'a> {
     }
 
     /// The same with one edge for each target, and none that reads no symbol.
-    pub(super) fn moves(&self, state: StateId) -> SmallVec<[(Symbols, StateId); 8]> {
-        let mut moves = SmallVec::<[(Symbols, StateId); 8]>::new();
+    pub(super) fn moves(&self, state: StateId) -> SmallVec<(Symbols, StateId), 8> {
+        let mut moves = SmallVec::<(Symbols, StateId), 8>::new();
         for (symbols, target) in self.edges(state).filter(|&(symbols, _)| symbols != 0) {
             match moves.iter_mut().rev().find(|(_, other)| *other == target) {
                 Some((read, _)) => *read |= symbols,
@@ -150,7 +150,7 @@ impl<'a> Reader<'a> {
         if self.pattern.is_deterministic() {
             return self.allows_from(self.start(), bytes);
         }
-        let mut ways = SmallVec::<[Progress; 8]>::from_slice(&[self.start()]);
+        let mut ways = SmallVec::<Progress, 8>::from([self.start()]);
         bytes.iter().all(|&byte| {
             for from in std::mem::take(&mut ways) {
                 self.step(from, from.partial.push(byte, self.place.spelling), |next| {

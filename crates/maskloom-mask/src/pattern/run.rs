@@ -54,7 +54,7 @@ impl<'a> Search<'a> {
         if letters.never_dies && !is_bounded {
             return Run::endless(letters.alphabet);
         }
-        let mut offered: SmallVec<[_; 8]> =
+        let mut offered: SmallVec<_, 8> =
             self.reader.moves(from).iter().map(|&(symbols, _)| symbols).collect();
         let all = self.long_run(from, self.reader.reads(from), weights);
         if all.sure >= all.longest.min(LONG_RUN) || offered.len() == 1 {
@@ -100,7 +100,7 @@ impl<'a> Search<'a> {
         let (mut run, mut spoilers) = (Run::endless(within), 0);
         self.stamps.resize(reader.pattern.state_count(), 0);
         let (begun, mut has_cycle) = (self.clock + 1, false);
-        let (mut frontier, mut next) = (SmallVec::<[_; 32]>::from_slice(&[from]), SmallVec::new());
+        let (mut frontier, mut next) = (SmallVec::<_, 32>::from([from]), SmallVec::new());
         for steps in 0..self.index.longest as u32 {
             self.clock += 1;
             // Without a length, a state that was reached before has nothing new to tell.

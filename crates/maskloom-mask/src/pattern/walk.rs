@@ -18,7 +18,7 @@ pub(super) struct Walk<'a> {
     /// Whether to gather only the keys after which the text may end.
     must_accept: bool,
     /// The nodes of the next level.
-    reached: SmallVec<[(NodeId, Progress); 32]>,
+    reached: SmallVec<(NodeId, Progress), 32>,
     /// Where paths of a nondeterministic automaton may meet.
     visited: HashSet<(NodeId, StateId)>,
     /// The last one that was asked for, since a walk mostly stays in one state.

@@ -15,7 +15,7 @@ pub(super) static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
     let bpe = tiktoken_rs::cl100k_base_singleton();
     let tokens = (0..LEN).map(|id| match bpe.decode_bytes(&[id]) {
         Ok(bytes) if id < FIRST_SPECIAL => Token::Text(bytes),
-        Ok(name) => Token::Special(String::from_utf8_lossy(&name).into_owned()),
+        Ok(name) => Token::Special(String::from_utf8_lossy_owned(name)),
         Err(_) => Token::Unused,
     });
     // `encode_ordinary` panics where its regex gives up on a very long run; `encode` does not.

@@ -95,6 +95,6 @@ fn byte_level_byte(character: char) -> Option<u8> {
 }
 
 fn fallback_byte(piece: &str) -> Option<u8> {
-    let digits = piece.strip_prefix("<0x")?.strip_suffix('>').filter(|digits| digits.len() == 2)?;
+    let digits = piece.strip_circumfix("<0x", '>').filter(|digits| digits.len() == 2)?;
     u8::from_str_radix(digits, 16).ok()
 }

@@ -6,9 +6,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+use tokenizers::EncodeOptions;
 pub(super) use tokenizers::Tokenizer;
 
 use super::table::Table;
@@ -28,8 +27,11 @@ impl Encoder {
     pub fn from_json(text: String) -> Self {
         Self::new(move || {
             let tokenizer = contain_panic(|| for_continuations(without_bom(&text)))?;
+            let options = EncodeOptions::no_specials().with_encode_special_tokens(true);
+            let options = options.without_padding().without_truncation();
             Some(Box::new(move |text| {
-                contain_panic(|| Some(tokenizer.encode_fast(text, false).ok()?.get_ids().to_vec()))
+                let encodings = contain_panic(|| tokenizer.encode(text, &options).wait().ok())?;
+                Some(encodings.first()?.ids().to_vec())
             }))
         })
     }
@@ -67,40 +69,33 @@ fn encode_exactly(tokenize: &Tokenize, text: &str, table: &Table) -> Option<Vec<
 }
 
 pub(super) fn to_json(tokenizer: &Tokenizer) -> Result<String, VocabularyError> {
-    tokenizer
-        .to_string(false)
+    tokenizers::to_json(tokenizer)
         .map_err(|error| VocabularyError::Malformed { cause: error.to_string() })
 }
 
 /// Builds the tokenizer without the stages that treat its input as a whole text.
 fn for_continuations(text: &str) -> Option<Tokenizer> {
-    let mut tokenizer: Tokenizer = text.parse().ok()?;
-    let normalizer = without_prefix(tokenizer.get_normalizer().cloned())?;
-    let pre_tokenizer = without_prefix(tokenizer.get_pre_tokenizer().cloned())?;
-    tokenizer.with_normalizer(normalizer).ok()?;
-    tokenizer.with_pre_tokenizer(pre_tokenizer).with_padding(None).with_truncation(None).ok()?;
-    tokenizer.set_encode_special_tokens(true);
-    Some(tokenizer)
+    let mut file: Map<String, Value> = serde_json::from_str(text).ok()?;
+    for stage in ["normalizer", "piece_normalizer", "pre_tokenizer"] {
+        file.get_mut(stage).into_iter().for_each(drop_prefix);
+    }
+    tokenizers::from_str(&Value::Object(file).to_string()).ok()
 }
 
-/// Switches off each of the three ways in which a stage adds a leading space.
-fn without_prefix<Stage: Serialize + DeserializeOwned>(stage: Stage) -> Option<Stage> {
-    fn edit(stage: &mut Value) {
-        match stage["type"].as_str() {
-            Some("Prepend") => *stage = json!({"type": "Sequence", "normalizers": []}),
-            Some("Metaspace") => stage["prepend_scheme"] = "never".into(),
-            Some("ByteLevel") => stage["add_prefix_space"] = false.into(),
-            Some("Sequence") => {
-                let members = stage.as_object_mut().into_iter().flat_map(|map| map.values_mut());
-                members.filter_map(Value::as_array_mut).flatten().for_each(edit);
-            }
-            _ => {}
+/// Switches off each way in which a stage adds a leading space, in either version of the file.
+fn drop_prefix(stage: &mut Value) {
+    match stage["type"].as_str() {
+        Some("Prepend") => *stage = json!({"type": "Sequence", "normalizers": []}),
+        Some("PrefixSpace") => *stage = Value::Null,
+        Some("Metaspace") if stage["prepend"].is_string() => stage["prepend"] = "never".into(),
+        Some("Metaspace") => stage["prepend_scheme"] = "never".into(),
+        Some("ByteLevel") => stage["add_prefix_space"] = false.into(),
+        Some("Sequence") => {
+            let members = stage.as_object_mut().into_iter().flat_map(|map| map.values_mut());
+            members.filter_map(Value::as_array_mut).flatten().for_each(drop_prefix);
         }
+        _ => {}
     }
-    let mut value = serde_json::to_value(stage).ok()?;
-    edit(&mut value);
-    // Through text, because some stages borrow from what they are read from.
-    serde_json::from_str(&value.to_string()).ok()
 }
 
 /// `tokenizers` panics on some damaged files, which must not take a server down.

@@ -62,7 +62,7 @@ impl Vocabulary {
         Self::new(tokenizer_json::tokens(text)?, Some(Encoder::from_json(text.to_owned())), ends)
     }
 
-    /// Reads a loaded tokenizer. With another version of the `tokenizers` crate, pass its
+    /// Reads a loaded tokenizer. With a 0.x version of the `tokenizers` crate, pass its
     /// `to_string(false)` to [`Vocabulary::from_json`].
     pub fn from_tokenizer(
         tokenizer: &encoder::Tokenizer,

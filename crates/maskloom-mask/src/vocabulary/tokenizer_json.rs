@@ -40,6 +40,9 @@ struct Model<'a> {
     vocab: Pieces<'a>,
     unk_token: Option<String>,
     unk_id: Option<u32>,
+    /// In a file of version 2.0, this overrules the decoder, and leaves added tokens as they are.
+    #[serde(default)]
+    byte_level: bool,
 }
 
 #[derive(Deserialize)]
@@ -79,7 +82,7 @@ impl<'de: 'a, 'a> Visitor<'de> for Pieces<'a> {
 pub(super) fn tokens(text: &str) -> Result<TableBuilder, VocabularyError> {
     let File { added_tokens, decoder, model } = serde_json::from_str(without_bom(text))
         .map_err(|error| VocabularyError::Malformed { cause: error.to_string() })?;
-    let decoder = Decoder::read(&decoder)?;
+    let decoder = if model.byte_level { Decoder::ByteLevel } else { Decoder::read(&decoder)? };
 
     let is_unknown =
         |piece: &str, id| model.unk_id == Some(id) || model.unk_token.as_deref() == Some(piece);
@@ -91,6 +94,8 @@ pub(super) fn tokens(text: &str) -> Result<TableBuilder, VocabularyError> {
     for (id, piece, special) in pieces.chain(added) {
         if special || is_unknown(piece, id) {
             table.set_special(id, piece)?;
+        } else if model.byte_level && id as usize >= model.vocab.0.len() {
+            table.set_text(id, piece.as_bytes())?;
         } else {
             decoder.decode(piece, &mut bytes);
             table.set_text(id, &bytes)?;

@@ -9,7 +9,6 @@ use maskloom::Vocabulary;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokenizers::Tokenizer;
 
 use super::Parts;
 use crate::error::{InFile, LoadError};
@@ -20,8 +19,7 @@ const FAMILIES: [&str; 4] = ["llama", "mistral", "qwen2", "qwen3"];
 
 pub(super) fn load(folder: &Path) -> Result<Parts, LoadError> {
     let shape = shape(&folder.join("config.json"))?;
-    let tokenizer_path = folder.join("tokenizer.json");
-    let tokenizer = Tokenizer::from_file(&tokenizer_path).in_file(&tokenizer_path)?;
+    let tokenizer = read_json(&folder.join("tokenizer.json"))?;
     let prompter = Prompter::new(tokenizer, template(folder)?).in_file(folder)?;
     let vocabulary = Vocabulary::from_model_dir(folder).in_file(folder)?;
     let vocabulary = vocabulary.with_width(shape.vocabulary).in_file(folder)?;

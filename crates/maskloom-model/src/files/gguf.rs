@@ -27,18 +27,22 @@ pub(super) fn load(path: &Path) -> std::result::Result<Parts, LoadError> {
         .in_file(path)?;
     let mut file = Gguf { content, reader };
     let shape = file.shape().in_file(path)?;
-    let tokenizer = gguf_tokenizer::build(&file).in_file(path)?;
+    let tokens = gguf_tokenizer::tokens(&file).in_file(path)?;
+    let tokenizer = gguf_tokenizer::build(&file, &tokens).in_file(path)?;
 
     let id = |kind: &str| file.size(&format!("tokenizer.ggml.{kind}_token_id")).map(|id| id as u32);
-    let named = END_NAMES.iter().filter_map(|name| tokenizer.token_to_id(name));
+    let named = (0..).zip(&tokens).filter(|(_, name)| END_NAMES.contains(&name.as_str()));
     let mut ends: Vec<u32> =
-        ["eos", "eot", "eom"].into_iter().filter_map(id).chain(named).collect();
+        ["eos", "eot", "eom"].into_iter().filter_map(id).chain(named.map(|(id, _)| id)).collect();
     ends.sort_unstable();
     ends.dedup();
-    let vocabulary = Vocabulary::from_tokenizer(&tokenizer, &ends).in_file(path)?;
+    let text = serde_json::to_string(&tokenizer).in_file(path)?;
+    let vocabulary = Vocabulary::from_json(&text, &ends).in_file(path)?;
     let vocabulary = vocabulary.with_width(shape.vocabulary).in_file(path)?;
 
-    let spelled = |kind| id(kind).and_then(|id| tokenizer.id_to_token(id)).unwrap_or_default();
+    let spelled = |kind| {
+        id(kind).and_then(|id| Some((*tokens.get(id as usize)?).clone())).unwrap_or_default()
+    };
     let jinja = file.text("tokenizer.chat_template").map(str::to_owned);
     let template = TemplateSource { jinja, bos: spelled("bos"), eos: spelled("eos") };
     let prompter = Prompter::new(tokenizer, template).in_file(path)?;

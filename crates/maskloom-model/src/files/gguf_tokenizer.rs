@@ -8,9 +8,9 @@ use std::collections::HashMap;
 use candle_core::quantized::gguf_file::Value as Entry;
 use candle_core::{Context, Error, Result, bail};
 use serde_json::{Value, json};
-use tokenizers::Tokenizer;
 
 use super::gguf::Gguf;
+use crate::prompt::TokenizerFile;
 
 // Values of `tokenizer.ggml.token_type`.
 const NORMAL: i32 = 1;
@@ -21,12 +21,16 @@ const LLAMA3: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{
 const QWEN2: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 const TEKKEN: &str = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 
-pub(super) fn build(file: &Gguf) -> Result<Tokenizer> {
-    let tokens = list(file, "tokens", Entry::to_string)?;
+/// The spelling of each token.
+pub(super) fn tokens(file: &Gguf) -> Result<Vec<&String>> {
+    list(file, "tokens", Entry::to_string)
+}
+
+pub(super) fn build(file: &Gguf, tokens: &[&String]) -> Result<TokenizerFile> {
     let kinds = list(file, "token_type", Entry::to_i32)?;
     let mut json = match file.text("tokenizer.ggml.model").unwrap_or_default() {
         "gpt2" => byte_level(file)?,
-        "llama" => sentence_piece(file, &tokens, &kinds)?,
+        "llama" => sentence_piece(file, tokens, &kinds)?,
         other => bail!("the tokenizer model {other:?} is not supported, only gpt2 and llama"),
     };
     let added =
@@ -38,7 +42,7 @@ pub(super) fn build(file: &Gguf) -> Result<Tokenizer> {
         })
         .collect();
     json["model"]["vocab"] = tokens.iter().zip(0u32..).map(|(&t, id)| (t.clone(), id)).collect();
-    Tokenizer::from_bytes(json.to_string()).map_err(Error::msg)
+    serde_json::from_value(json).map_err(Error::msg)
 }
 
 fn list<'a, T>(file: &'a Gguf, key: &str, item: fn(&'a Entry) -> Result<T>) -> Result<Vec<T>> {

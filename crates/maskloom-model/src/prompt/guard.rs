@@ -6,13 +6,16 @@
 //! if they had never been touched.
 
 use minijinja::value::{Value, ValueKind};
-use tokenizers::normalizers::{NormalizerWrapper, Replace, Sequence};
-use tokenizers::{AddedToken, Tokenizer};
+use serde_json::json;
+use tokenizers::{EncodeOptions, Tokenizer};
 
 use crate::PromptError;
 
 /// A noncharacter, which Unicode sets aside for such uses.
 const MARK: char = '\u{fdd0}';
+
+/// The members of a `tokenizer.json`. A tokenizer cannot be changed once it is built.
+pub(crate) type TokenizerFile = serde_json::Map<String, serde_json::Value>;
 
 pub(super) struct GuardedTokenizer {
     tokenizer: Tokenizer,
@@ -21,20 +24,24 @@ pub(super) struct GuardedTokenizer {
 }
 
 impl GuardedTokenizer {
-    pub(super) fn new(mut tokenizer: Tokenizer) -> tokenizers::Result<Self> {
-        let added = tokenizer.get_added_tokens_decoder().into_values();
-        let markers: Vec<AddedToken> = added.filter(|t| !t.content.trim().is_empty()).collect();
-        let mut openers: Vec<char> =
-            markers.iter().flat_map(|t| t.content.chars().next()).collect();
+    pub(super) fn new(mut file: TokenizerFile) -> tokenizers::Result<Self> {
+        let mut openers = Vec::new();
+        for token in
+            file.get_mut("added_tokens").and_then(|it| it.as_array_mut()).into_iter().flatten()
+        {
+            if let Some(content) = token["content"].as_str().filter(|it| !it.trim().is_empty()) {
+                openers.extend(content.chars().next());
+                // A normalized token would be looked for after the marks are gone.
+                token["normalized"] = false.into();
+            }
+        }
         openers.sort_unstable();
         openers.dedup();
-        // A normalized token would be looked for after the marks are gone.
-        tokenizer.add_tokens(markers.into_iter().map(|token| token.normalized(false)))?;
-        let mut steps: Vec<NormalizerWrapper> = vec![Replace::new(MARK.to_string(), "")?.into()];
-        steps.extend(tokenizer.get_normalizer().cloned());
-        tokenizer.with_normalizer(Some(Sequence::new(steps)))?;
-        tokenizer.with_truncation(None)?.with_padding(None);
-        Ok(Self { tokenizer, openers })
+        let mut steps =
+            vec![json!({"type": "Replace", "pattern": {"String": MARK}, "content": ""})];
+        steps.extend(file.remove("normalizer").filter(|step| !step.is_null()));
+        file.insert("normalizer".into(), json!({"type": "Sequence", "normalizers": steps}));
+        Ok(Self { tokenizer: tokenizers::from_str(&serde_json::to_string(&file)?)?, openers })
     }
 
     pub(super) fn guard(&self, text: &str) -> String {
@@ -57,8 +64,9 @@ impl GuardedTokenizer {
     }
 
     pub(super) fn encode(&self, text: &str) -> Result<Vec<u32>, PromptError> {
-        match self.tokenizer.encode_fast(text, false) {
-            Ok(encoding) => Ok(encoding.get_ids().to_vec()),
+        let options = EncodeOptions::no_specials().without_padding().without_truncation();
+        match self.tokenizer.encode(text, &options).wait() {
+            Ok(encodings) => Ok(encodings.iter().flat_map(|it| it.ids()).copied().collect()),
             Err(error) => Err(PromptError::Tokenizer(error.to_string())),
         }
     }

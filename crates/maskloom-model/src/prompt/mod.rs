@@ -6,9 +6,9 @@ mod template;
 mod turns;
 
 use maskloom::ToolStyle;
-use tokenizers::Tokenizer;
 
 pub use chat::{Answer, Chat, Message, ToolCall, ToolSpec};
+pub(crate) use guard::TokenizerFile;
 pub(crate) use template::TemplateSource;
 
 use crate::PromptError;
@@ -22,7 +22,10 @@ pub(crate) struct Prompter {
 }
 
 impl Prompter {
-    pub(crate) fn new(tokenizer: Tokenizer, source: TemplateSource) -> tokenizers::Result<Self> {
+    pub(crate) fn new(
+        tokenizer: TokenizerFile,
+        source: TemplateSource,
+    ) -> tokenizers::Result<Self> {
         Ok(Self { tokenizer: GuardedTokenizer::new(tokenizer)?, template: Template::new(source)? })
     }
 

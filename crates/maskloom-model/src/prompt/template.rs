@@ -106,7 +106,7 @@ pub(super) fn dumps(value: &Value) -> String {
 fn write(value: &Value, formatter: impl Formatter) -> String {
     let mut bytes = Vec::new();
     match value.serialize(&mut Serializer::with_formatter(&mut bytes, formatter)) {
-        Ok(()) => String::from_utf8_lossy(&bytes).into_owned(),
+        Ok(()) => String::from_utf8_lossy_owned(bytes),
         Err(_) => value.to_string(),
     }
 }

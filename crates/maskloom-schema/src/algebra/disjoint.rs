@@ -3,7 +3,7 @@
 //! Invariant: "apart" is never wrong. "Not apart" only means that no proof was found.
 
 use foldhash::HashSet;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use super::{Algebra, Expr, ExprId, Fault, Kind, ObjectShape, Shape, ShapeId, Shapes};
 
@@ -62,8 +62,10 @@ impl<'a> Algebra<'a> {
         let (parts, every) = match self[expr].clone() {
             Expr::Shapes(others) => return self.all_apart(&[shape], &others),
             _ if depth == 0 => return Ok(false),
-            Expr::Ref(slot) if let Some(target) = self.slots[slot] => (smallvec![target], true),
-            Expr::Unordered(inner) => (smallvec![inner], true),
+            Expr::Ref(slot) if let Some(target) = self.slots[slot] => {
+                (SmallVec::from([target]), true)
+            }
+            Expr::Unordered(inner) => (SmallVec::from([inner]), true),
             Expr::All(parts) => (parts, false),
             Expr::Any(parts) | Expr::One(parts) => (parts, true),
             _ => return Ok(false),
@@ -196,7 +198,7 @@ impl<'a> Algebra<'a> {
                         }
                         _ => return Ok(false),
                     },
-                    _ => (false, Shapes::from_slice(&[shape])),
+                    _ => (false, Shapes::from([shape])),
                 };
                 for value in values {
                     let kind = self[value].kind();

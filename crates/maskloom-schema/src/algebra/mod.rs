@@ -22,7 +22,7 @@ use std::rc::Rc;
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::id::id;
 use crate::patterns::Patterns;
@@ -44,8 +44,8 @@ impl ExprId {
     pub(crate) const NEVER: Self = Self(1);
 }
 
-pub(crate) type Exprs = SmallVec<[ExprId; 4]>;
-pub(crate) type Shapes = SmallVec<[ShapeId; 8]>;
+pub(crate) type Exprs = SmallVec<ExprId, 4>;
+pub(crate) type Shapes = SmallVec<ShapeId, 8>;
 
 /// A set of JSON values, as a schema states it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -178,7 +178,7 @@ impl<'a> Algebra<'a> {
     /// The values that fit `shape`.
     pub(crate) fn only(&mut self, shape: Shape<'a>) -> ExprId {
         let shape = self.intern(shape);
-        self.expr(Expr::Shapes(smallvec![shape]))
+        self.expr(Expr::Shapes(SmallVec::from([shape])))
     }
 
     pub(crate) fn and(&mut self, a: ExprId, b: ExprId) -> ExprId {
@@ -196,7 +196,7 @@ impl<'a> Algebra<'a> {
             match &self[part] {
                 _ if part == ExprId::NEVER => return ExprId::NEVER,
                 _ if part == ExprId::ANY => {}
-                Expr::All(inner) => members.extend_from_slice(inner),
+                Expr::All(inner) => members.extend(inner.iter()),
                 _ => members.push(part),
             }
         }

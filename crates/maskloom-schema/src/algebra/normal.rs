@@ -4,7 +4,7 @@
 //! demands then shows most branches of a `oneOf` to be disjoint, and nothing is negated at all.
 
 use foldhash::HashMap;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use super::{Algebra, Expr, ExprId, Fault, Kind, Shape, ShapeId, Shapes};
 use crate::id::Span;
@@ -43,7 +43,7 @@ impl Memo {
     /// The stored answer, if there is one.
     fn recall(&self, form: Form) -> Option<Result<Shapes, Fault>> {
         match form {
-            Form::Known(span) => Some(Ok(Shapes::from_slice(&self.pool[span.range()]))),
+            Form::Known(span) => Some(Ok(Shapes::from(&self.pool[span.range()]))),
             Form::Underway => Some(Err(Fault::Loop)),
             Form::Unknown if self.nesting >= MAX_NESTING => Some(Err(Fault::TooDeep)),
             Form::Unknown => None,
@@ -222,7 +222,7 @@ impl Algebra<'_> {
                 Ok(this.intersect(shape, other)?.into_iter().collect())
             });
         }
-        let mut left: Shapes = smallvec![shape];
+        let mut left: Shapes = SmallVec::from([shape]);
         for other in others {
             left = self.narrow(&left, |this, shape| this.subtract(shape, other))?;
         }
@@ -254,14 +254,14 @@ impl Algebra<'_> {
                 let object = self.if_of_type(Shape::Object(object.into()));
                 self.apply(shape, object, how)
             }
-            Expr::All(parts) if !remove => self.apply_all(smallvec![shape], &parts, how),
+            Expr::All(parts) if !remove => self.apply_all(SmallVec::from([shape]), &parts, how),
             Expr::All(parts) => self.remove_all(shape, &parts),
             Expr::One(branches) if !self.are_tagged(&branches)? => match how {
                 Use::Remove => self.not_exactly_one(shape, &branches),
                 _ => self.exactly_one(shape, &branches, how),
             },
             Expr::Any(branches) | Expr::One(branches) => match how {
-                Use::Remove => self.apply_all(smallvec![shape], &branches, how),
+                Use::Remove => self.apply_all(SmallVec::from([shape]), &branches, how),
                 _ => self.unite(&branches, |this, branch| this.apply(shape, branch, how)),
             },
         }
@@ -272,7 +272,7 @@ impl Algebra<'_> {
         // One part that misses the shape settles it, and spares negating the others.
         for &part in parts {
             if self.misses(shape, part)? {
-                return Ok(smallvec![shape]);
+                return Ok(SmallVec::from([shape]));
             }
         }
         self.unite(parts, |this, part| this.apply(shape, part, Use::Remove))
@@ -291,7 +291,7 @@ impl Algebra<'_> {
                 if index != chosen && !shapes.is_empty() {
                     shapes =
                         self.narrow(&shapes, |this, shape| match this.misses(shape, other)? {
-                            true => Ok(smallvec![shape]),
+                            true => Ok(SmallVec::from([shape])),
                             false => this.apply(shape, other, Use::Remove),
                         })?;
                 }
@@ -303,7 +303,7 @@ impl Algebra<'_> {
 
     /// The part of `shape` that fits no branch, or two.
     fn not_exactly_one(&mut self, shape: ShapeId, branches: &[ExprId]) -> Result<Shapes, Fault> {
-        let mut result = self.apply_all(smallvec![shape], branches, Use::Remove)?;
+        let mut result = self.apply_all(SmallVec::from([shape]), branches, Use::Remove)?;
         for (index, &first) in branches.iter().enumerate() {
             for part in self.apply(shape, first, Use::Test)? {
                 for &second in &branches[index + 1..] {
@@ -337,7 +337,7 @@ impl Algebra<'_> {
             return Ok(Shapes::new());
         }
         if self.are_apart(a, b)? {
-            return Ok(smallvec![a]);
+            return Ok(SmallVec::from([a]));
         }
         let parts = match (self[a].clone(), self[b].clone()) {
             (Shape::Number(a), Shape::Number(b)) => {

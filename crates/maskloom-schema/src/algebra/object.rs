@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{
     Algebra, Class, ExprId, Fault, Kind, Listing, Member, Need, ObjectShape, Shape, ShapeId,
@@ -77,7 +77,7 @@ impl<'a> Algebra<'a> {
         &mut self,
         taken: impl IntoIterator<Item = ShapeId>,
     ) -> Result<Shapes, Fault> {
-        let mut left: Shapes = smallvec![ShapeId::whole(Kind::String)];
+        let mut left: Shapes = SmallVec::from([ShapeId::whole(Kind::String)]);
         for keys in taken {
             for part in std::mem::take(&mut left) {
                 left.extend(self.subtract_disjointly(part, keys)?);
@@ -225,7 +225,7 @@ impl<'a> Algebra<'a> {
         &mut self,
         a: &[Class],
         b: &[Class],
-    ) -> Result<(SmallVec<[Class; 1]>, bool), Fault> {
+    ) -> Result<(SmallVec<Class, 1>, bool), Fault> {
         let (mut classes, mut is_whole) = (SmallVec::new(), true);
         for first in a {
             for second in b {

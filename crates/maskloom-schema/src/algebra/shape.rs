@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::ExprId;
 use crate::id::id;
@@ -230,7 +230,7 @@ pub(crate) struct ObjectShape<'a> {
     /// Sorted by name.
     pub(crate) members: Vec<Member<'a>>,
     /// Disjoint classes of the keys that `members` does not name. A key in none is forbidden.
-    pub(crate) classes: SmallVec<[Class; 1]>,
+    pub(crate) classes: SmallVec<Class, 1>,
     /// Whether the classes are known to leave no key out.
     pub(crate) is_open: bool,
     pub(crate) size: Bounds,
@@ -251,7 +251,7 @@ impl Default for ObjectShape<'_> {
         let keys = ShapeId::whole(Kind::String);
         Self {
             members: Vec::new(),
-            classes: smallvec![Class { keys, value: ExprId::ANY, asked: false }],
+            classes: SmallVec::from([Class { keys, value: ExprId::ANY, asked: false }]),
             is_open: true,
             size: Bounds::ANY,
             implications: Vec::new(),

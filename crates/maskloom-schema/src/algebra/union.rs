@@ -51,7 +51,7 @@ impl Algebra<'_> {
 
     fn merge_lists(&mut self, group: &[ShapeId], kind: Kind) -> Result<Shapes, Fault> {
         if !matches!(kind, Kind::String | Kind::Number) {
-            return Ok(Shapes::from_slice(group));
+            return Ok(Shapes::from(group));
         }
         let mut kept = Shapes::new();
         let (mut texts, mut numbers, mut integers) = (Vec::new(), Vec::new(), Vec::new());

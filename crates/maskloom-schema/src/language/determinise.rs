@@ -78,7 +78,7 @@ impl Subsets {
 /// Finds where a set of states goes on each class.
 pub(super) struct Stepper<'a> {
     source: &'a Automaton,
-    targets: Vec<smallvec::SmallVec<[StateId; 8]>>,
+    targets: Vec<smallvec::SmallVec<StateId, 8>>,
     classes: Vec<ClassId>,
 }
 

@@ -29,7 +29,7 @@ impl<T: Copy> Rows<T> {
             bounds[row] += bounds[row - 1];
         }
         let total = bounds[rows + 1] as usize;
-        let mut items = pairs.clone().next().map_or(Vec::new(), |(_, any)| vec![any; total]);
+        let mut items = pairs.clone().next().map_or_default(|(_, any)| vec![any; total]);
         pairs.for_each(|(row, item)| {
             items[bounds[row + 1] as usize] = item;
             bounds[row + 1] += 1;

@@ -2,7 +2,7 @@
 //!
 //! Invariant: every [`Partial`] can still become a character: no overlong UTF-8, no lone surrogate.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// How characters may be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -132,15 +132,15 @@ impl Partial {
     }
 
     /// The characters that this can become in the shortest spelling.
-    pub fn outcomes(self) -> SmallVec<[(char, char); 4]> {
+    pub fn outcomes(self) -> SmallVec<(char, char), 4> {
         let later = ('\u{10}', '\u{1f}');
         match self {
-            Self::None => smallvec![('\0', char::MAX)],
+            Self::None => SmallVec::from([('\0', char::MAX)]),
             Self::Utf8 { len, left, value } => {
                 utf8_range(len, left, value.into()).into_iter().collect()
             }
-            Self::Backslash => smallvec![('\0', '\u{1f}'), ('"', '"'), ('\\', '\\')],
-            Self::Hex { digits: 3, value: 1 } => smallvec![later],
+            Self::Backslash => SmallVec::from([('\0', '\u{1f}'), ('"', '"'), ('\\', '\\')]),
+            Self::Hex { digits: 3, value: 1 } => SmallVec::from([later]),
             Self::Hex { digits: 3, .. } => LONG_ESCAPES.into_iter().collect(),
             Self::Hex { .. } => LONG_ESCAPES.into_iter().chain([later]).collect(),
             Self::Low { .. } => SmallVec::new(),

@@ -156,7 +156,7 @@ impl Ledger {
     /// Enters the open containers that have changed.
     #[inline(never)]
     fn catch_up(&mut self, prices: &Prices, cursor: &Cursor) {
-        let (mut id, mut changed) = (cursor.frame_id(), SmallVec::<[FrameId; 8]>::new());
+        let (mut id, mut changed) = (cursor.frame_id(), SmallVec::<FrameId, 8>::new());
         for frame in cursor.frames() {
             if self.0.get(frame.depth as usize - 1).is_some_and(|&(known, _)| known == id) {
                 break;
@@ -165,7 +165,7 @@ impl Ledger {
         }
         self.0.truncate(cursor.nesting() as usize - changed.len());
         for frame in changed.into_iter().rev() {
-            let outer = self.0.last().map(|&(_, level)| level).unwrap_or_default();
+            let outer = self.0.last().map_or_default(|&(_, level)| level);
             let debts = cursor.standings(frame).map(|at| prices.debt(cursor.program, at));
             let level = debts.map(|debt| outer.with(debt, prices.joins)).reduce(Level::max);
             self.0.push((frame, level.expect("a live frame has a candidate")));

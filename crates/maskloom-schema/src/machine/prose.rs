@@ -5,7 +5,7 @@
 
 use aho_corasick::Anchored;
 use aho_corasick::automaton::{Automaton as _, StateID};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Decoded, Partial, Spelling};
 use crate::outline::{NodeId, Outline, Triggers};
@@ -104,7 +104,8 @@ impl Triggers {
     pub(super) fn can_straddle(&self, prose: Prose, outline: &Outline, edge: (u8, NodeId)) -> bool {
         let searcher = &self.searcher;
         let matches = |state| if searcher.is_match(state) { searcher.match_len(state) } else { 0 };
-        let mut pending: SmallVec<[_; 16]> = smallvec![([prose.triggers.0, self.start().0], edge)];
+        let mut pending: SmallVec<_, 16> =
+            SmallVec::from([([prose.triggers.0, self.start().0], edge)]);
         while let Some((states, (byte, node))) = pending.pop() {
             let states @ [whole, afresh] =
                 states.map(|state| searcher.next_state(Anchored::No, state, byte));

@@ -50,7 +50,7 @@ impl<'a> Weave<'a> {
     /// The strands that begin at `node`.
     pub(super) fn start(&mut self, node: NodeId) -> Span {
         let from = self.store.strands.len();
-        self.spread(SmallVec::from_slice(&[node]), from)
+        self.spread(SmallVec::from([node]), from)
     }
 
     /// The cursor of a strand inside a JSON value.
@@ -203,7 +203,7 @@ impl<'a> Weave<'a> {
         }
         if !is_settled && prose.is_between_characters() {
             let sequel = self.start(exit);
-            let sequel: SmallVec<[_; 4]> = self.store.strands.drain(sequel.range()).collect();
+            let sequel: SmallVec<_, 4> = self.store.strands.drain(sequel.range()).collect();
             for strand in sequel {
                 match strand {
                     Strand::At(node) if node != outline.end => {
@@ -249,10 +249,10 @@ impl<'a> Weave<'a> {
     }
 
     /// Appends the strands that begin at `pending`, and gives all those after `from`.
-    fn spread(&mut self, mut pending: SmallVec<[NodeId; 16]>, from: usize) -> Span {
+    fn spread(&mut self, mut pending: SmallVec<NodeId, 16>, from: usize) -> Span {
         let outline = self.outline;
         // By twin, the earliest node.
-        let mut seen = SmallVec::<[(NodeId, NodeId); 32]>::new();
+        let mut seen = SmallVec::<(NodeId, NodeId), 32>::new();
         pending.sort_unstable_by(|first, second| second.cmp(first));
         while let Some(id) = pending.pop() {
             let twin = outline.nodes[id.index()].twin.unwrap_or(id);

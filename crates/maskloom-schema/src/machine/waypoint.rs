@@ -15,7 +15,7 @@ const MAX_STRANDS: usize = 256;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Waypoint {
     outline: u64,
-    strands: SmallVec<[(NodeId, Within); 6]>,
+    strands: SmallVec<(NodeId, Within), 6>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

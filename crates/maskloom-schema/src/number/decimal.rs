@@ -21,7 +21,7 @@ pub struct TooLong;
 pub struct Decimal {
     negative: bool,
     whole: u32,
-    text: SmallVec<[u8; 24]>,
+    text: SmallVec<u8, 24>,
 }
 
 /// The absolute value of a number.
@@ -62,7 +62,7 @@ impl<'a> Magnitude<'a> {
     }
 
     pub fn to_decimal(self) -> Decimal {
-        Decimal { negative: false, whole: self.whole as u32, text: SmallVec::from_slice(self.text) }
+        Decimal { negative: false, whole: self.whole as u32, text: SmallVec::from(self.text) }
     }
 }
 
@@ -91,8 +91,8 @@ impl Decimal {
             size.saturating_mul(10).saturating_add(i64::from(byte - b'0'))
         });
         let shift = if exponent.starts_with(b"-") { -size } else { size };
-        let mut digits = SmallVec::<[u8; 64]>::from_slice(whole);
-        digits.extend_from_slice(fraction);
+        let mut digits = SmallVec::<u8, 64>::from(whole);
+        digits.extend_from_slice_copy(fraction);
 
         let (digits, point) = significant(&digits, shift.saturating_add(whole.len() as i64));
         let places = (digits.len() as i64).saturating_sub(point).max(0);
@@ -139,10 +139,10 @@ impl Decimal {
         let (digits, point) = significant(digits, point);
         let mut text = SmallVec::new();
         if point <= 0 {
-            text.extend_from_slice(b"0.");
+            text.extend_from_slice_copy(b"0.");
             text.resize(2 + point.unsigned_abs() as usize, b'0');
         }
-        text.extend_from_slice(digits);
+        text.extend_from_slice_copy(digits);
         if 0 < point && point < digits.len() as i64 {
             text.insert(point as usize, b'.');
         }

@@ -157,7 +157,7 @@ pub(super) struct Lattice<'a> {
 /// A lattice at some [`Scale`].
 struct Scaled<N> {
     step: N,
-    avoided: SmallVec<[N; 4]>,
+    avoided: SmallVec<N, 4>,
 }
 
 impl<N: Natural> Scaled<N>

@@ -34,9 +34,9 @@ pub struct Outline {
 
 #[derive(Debug, Default)]
 pub(crate) struct Node {
-    pub(crate) bytes: SmallVec<[(u8, NodeId); 1]>,
+    pub(crate) bytes: SmallVec<(u8, NodeId), 1>,
     /// Nodes that are reached without reading anything.
-    pub(crate) jumps: SmallVec<[NodeId; 2]>,
+    pub(crate) jumps: SmallVec<NodeId, 2>,
     /// A piece that starts here, and the node after it.
     pub(crate) piece: Option<(usize, NodeId)>,
     /// The first step of a shortest way to the end; none at the end.

@@ -7,12 +7,12 @@ use crate::algebra::{Bounds, ExprId};
 use crate::work::Work;
 
 /// Items to write: a node, and how many times.
-pub(crate) type Runs = SmallVec<[(ExprId, u32); 2]>;
+pub(crate) type Runs = SmallVec<(ExprId, u32), 2>;
 
 #[derive(Debug)]
 pub(crate) struct ArrayRule {
     /// The choices at each leading position, and last those at all later ones.
-    pub(crate) positions: SmallVec<[Choices; 1]>,
+    pub(crate) positions: SmallVec<Choices, 1>,
     pub(crate) length: Bounds,
     /// Bit `i` of a choice's marks says that counter `i` counts it.
     pub(super) counters: Vec<Counter>,
@@ -35,7 +35,7 @@ impl Counter {
     }
 
     pub(super) fn bits(times: Bounds) -> u32 {
-        u32::BITS - Self::ceiling(times).max(1).leading_zeros()
+        Self::ceiling(times).max(1).bit_width()
     }
 
     fn read(self, tally: u64) -> u32 {
@@ -116,7 +116,7 @@ impl ArrayRule {
     /// The same within an allowance. Once that is spent, none are found.
     fn search(&self, nodes: &Nodes, mut count: u32, tally: u64, work: &mut Work) -> Option<Runs> {
         // One way to reach each tally is enough.
-        let mut ways: SmallVec<[(u64, Runs); 2]> = smallvec::smallvec![(tally, Runs::new())];
+        let mut ways: SmallVec<(u64, Runs), 2> = SmallVec::from([(tally, Runs::new())]);
         loop {
             if let Some(done) = ways.iter().position(|(tally, _)| self.may_close(count, *tally)) {
                 return Some(ways.swap_remove(done).1);
@@ -124,7 +124,7 @@ impl ArrayRule {
             if count >= self.length.max || ways.is_empty() {
                 return None;
             }
-            let mut choices: SmallVec<[Choice; 4]> =
+            let mut choices: SmallVec<Choice, 4> =
                 nodes.usable(self.choices(count)).copied().collect();
             choices.sort_by_key(|choice| nodes[choice.node].cost);
             if count as usize >= self.positions.len() - 1 {

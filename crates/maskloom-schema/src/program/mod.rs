@@ -113,7 +113,7 @@ pub(crate) struct Choice {
 }
 
 /// Nearly always one.
-pub(crate) type Choices = SmallVec<[Choice; 1]>;
+pub(crate) type Choices = SmallVec<Choice, 1>;
 
 #[derive(Debug)]
 pub(crate) enum Rule {

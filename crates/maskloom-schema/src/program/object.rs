@@ -17,7 +17,7 @@ pub(crate) struct ObjectRule {
     /// A slot for each named key, in the order of `names`, then one for each class.
     pub(crate) slots: Vec<Slot>,
     /// The rule for the keys of each class.
-    pub(crate) classes: SmallVec<[KeyClass; 1]>,
+    pub(crate) classes: SmallVec<KeyClass, 1>,
     /// Whether there are several classes, and together they hold every key.
     pub(crate) takes_any_key: bool,
     pub(crate) size: Bounds,
@@ -33,9 +33,9 @@ pub(crate) struct ObjectRule {
     pub(super) spare: u64,
     /// The lists, one after another.
     pub(super) entries: Vec<Entry>,
-    pub(super) lists: SmallVec<[Span; 2]>,
+    pub(super) lists: SmallVec<Span, 2>,
     /// The words and the progress of an object with no member yet.
-    pub(crate) start: (SmallVec<[u64; 4]>, Progress),
+    pub(crate) start: (SmallVec<u64, 4>, Progress),
     /// The members of the value that set the cost, unless those are just the required ones.
     pub(super) cheapest: Option<plan::Members>,
 }
@@ -189,7 +189,7 @@ impl ObjectRule {
         if self.takes(slot, progress.tally) {
             return true;
         }
-        let mut words = SmallVec::<[u64; 4]>::from_slice(words);
+        let mut words = SmallVec::<u64, 4>::from(words);
         let progress = self.take(&mut words, progress, slot);
         nodes.usable(&self.slots[slot].choices).any(|choice| {
             let progress = Progress { tally: progress.tally | choice.marks, ..progress };
@@ -333,7 +333,7 @@ impl ObjectRule {
         if self.is_simple() || cost == NO_VALUE {
             return cost;
         }
-        let seen = SmallVec::<[u64; 4]>::from_elem(0, self.width());
+        let seen = smallvec::from_elem::<u64, 4>(0, self.width());
         let Some(members) = plan::search(self, nodes, &seen, Progress::default(), 0, work) else {
             return NO_VALUE;
         };
@@ -369,7 +369,7 @@ impl ObjectRule {
 
     /// Works out `start`, once the usable slots are known.
     pub(super) fn prepare(&mut self) {
-        let mut words = SmallVec::<[u64; 4]>::from_elem(0, 2 * self.width() + self.lists.len());
+        let mut words = smallvec::from_elem::<u64, 4>(0, 2 * self.width() + self.lists.len());
         let mut progress = Progress::default();
         for (index, slot) in self.slots[..self.names.len()].iter().enumerate() {
             progress.missing += u32::from(slot.need.is_owed());

@@ -10,7 +10,7 @@ use crate::algebra::ExprId;
 use crate::work::Work;
 
 /// Members to write: a slot, the node of its value, and how many such members.
-pub(crate) type Members = SmallVec<[(usize, ExprId, u32); 4]>;
+pub(crate) type Members = SmallVec<(usize, ExprId, u32), 4>;
 
 /// The second of each pair that starts with `slot`, among sorted pairs.
 pub(super) fn paired_with(pairs: &[(u32, u32)], slot: usize) -> impl Iterator<Item = usize> {
@@ -44,7 +44,7 @@ pub(super) fn search(
 ) -> Option<Members> {
     let seen = &seen[..rule.width()];
     let draft = Draft {
-        taken: SmallVec::from_slice(seen),
+        taken: SmallVec::from(seen),
         chosen: SmallVec::new(),
         size: count,
         unlisted: progress.unlisted.into(),
@@ -56,9 +56,9 @@ pub(super) fn search(
 #[derive(Clone)]
 struct Draft {
     /// The named keys that have come or will.
-    taken: SmallVec<[u64; 2]>,
+    taken: SmallVec<u64, 2>,
     /// The members to come whose value is decided, and with [`ExprId::NEVER`] those to stay away.
-    chosen: SmallVec<[(usize, ExprId); 4]>,
+    chosen: SmallVec<(usize, ExprId), 4>,
     size: u32,
     unlisted: u64,
     tally: u64,
@@ -93,7 +93,7 @@ impl Search<'_> {
 
     /// Adds a key and all that it implies, unless one is unusable, shunned or too many.
     fn take(&self, draft: &mut Draft, slot: usize) -> Option<()> {
-        let mut pending = SmallVec::<[usize; 4]>::from_slice(&[slot]);
+        let mut pending = SmallVec::<usize, 4>::from([slot]);
         while let Some(slot) = pending.pop() {
             if slot >= self.rule.names.len() {
                 draft.unlisted += 1;
@@ -170,12 +170,12 @@ impl Search<'_> {
             return None;
         }
         // The duty with the fewest witnesses is the one that can fail.
-        let duties = (0..u64::BITS - owed.leading_zeros()).filter(|duty| owed >> duty & 1 != 0);
+        let duties = (0..owed.bit_width()).filter(|duty| owed >> duty & 1 != 0);
         let Some(duty) = duties.min_by_key(|&duty| self.witnesses(&draft, duty).take(8).count())
         else {
             return self.reach_minimum(draft, 0);
         };
-        let mut witnesses: SmallVec<[_; 8]> = self.witnesses(&draft, duty).collect();
+        let mut witnesses: SmallVec<_, 8> = self.witnesses(&draft, duty).collect();
         witnesses.sort_by_key(|&(slot, choice)| {
             (
                 self.adds_key(&draft, slot, choice),
@@ -206,7 +206,7 @@ impl Search<'_> {
         let free = (0..rule.names.len()).filter(|&slot| {
             rule.slots[slot].is_usable && !has(&draft.taken, slot) && !draft.shuns(slot)
         });
-        let (mut single, linked): (SmallVec<[_; 32]>, SmallVec<[_; 32]>) =
+        let (mut single, linked): (SmallVec<_, 32>, SmallVec<_, 32>) =
             free.partition(|&slot| paired_with(&rule.implications, slot).next().is_none());
         let supply = single.len() as u64 + rule.spare - draft.unlisted;
         if supply < short {
@@ -237,7 +237,7 @@ impl Search<'_> {
         single.iter().take(short as usize).for_each(|&slot| set(&mut draft.taken, slot));
         let mut members = self.finish(&draft)?;
         let mut short = short.saturating_sub(single.len() as u64);
-        let mut classes: SmallVec<[_; 2]> = (rule.names.len()..)
+        let mut classes: SmallVec<_, 2> = (rule.names.len()..)
             .zip(&rule.classes)
             .filter(|&(slot, _)| rule.slots[slot].is_usable)
             .collect();

@@ -1,6 +1,6 @@
 //! The keywords that apply further schemas to the same value.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::dialect::{Keyword, Keywords};
 use super::resolve::Miss;
@@ -45,8 +45,8 @@ impl<'a> Reader<'a> {
             return Ok(own);
         }
         // In the order of the text, since the first `properties` that lists a key places it.
-        let mut always: SmallVec<[_; 4]> =
-            smallvec![(keywords.get(Keyword::Properties).map_or(0, Json::index), own)];
+        let mut always: SmallVec<_, 4> =
+            SmallVec::from([(keywords.get(Keyword::Properties).map_or(0, Json::index), own)]);
         for keyword in REFERENCES {
             if let Some(value) = keywords.get(keyword) {
                 always.push((value.index(), self.reference(context, keyword, value)?));

@@ -119,7 +119,7 @@ impl<'a> Reader<'a> {
         // Only this option tells classes apart by whether they are asked for.
         let asked = self.options.unlisted_keys == UnlistedKeys::WhereAsked;
         let algebra = &mut self.algebra;
-        let mut classes = SmallVec::<[Class; 1]>::new();
+        let mut classes = SmallVec::<Class, 1>::new();
         for &(keys, value) in patterns {
             let mut fresh = vec![keys];
             for class in std::mem::take(&mut classes) {

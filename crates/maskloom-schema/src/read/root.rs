@@ -3,7 +3,7 @@
 //! Invariant: the demand is joined to the schema after reading. The text stays as it was sent, so it
 //! binds no inner value that refers to the root, and no draft or reading can pass it over.
 
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use super::Refusal;
 use crate::algebra::{Algebra, Expr, ExprId, Kind, ShapeId};
@@ -20,7 +20,7 @@ impl Root {
         if self == Self::Any {
             return schema;
         }
-        let object = algebra.expr(Expr::Shapes(smallvec![ShapeId::whole(Kind::Object)]));
+        let object = algebra.expr(Expr::Shapes(SmallVec::from([ShapeId::whole(Kind::Object)])));
         algebra.and(schema, object)
     }
 

@@ -30,7 +30,7 @@ impl<'a> Reader<'a> {
             (Keyword::Maximum, Keyword::ExclusiveMaximum, NumberSet::at_most),
         ];
         let mut limits =
-            smallvec::SmallVec::<[NumberSet; 4]>::from_iter(integer.then(NumberSet::integers));
+            smallvec::SmallVec::<NumberSet, 4>::from_iter(integer.then(NumberSet::integers));
         for (plain, exclusive, side) in sides {
             // In draft 4 the exclusive keyword is a flag on the plain one.
             let flag = keywords.get(exclusive).and_then(Json::as_bool);

@@ -102,7 +102,7 @@ impl Missing {
     ) -> Option<char> {
         let touched =
             self.ranges.iter().flat_map(|&(first, last)| pattern.classes_between(first, last));
-        let mut touched = smallvec::SmallVec::<[_; 16]>::from_iter(touched);
+        let mut touched = smallvec::SmallVec::<_, 16>::from_iter(touched);
         touched.sort_unstable();
         touched.dedup();
         let obstacles = touched.into_iter().filter_map(|class| {

@@ -89,7 +89,7 @@ impl Matcher {
                 });
             }
         }
-        budget.withheld = self.budget.take().map_or(Vec::new(), |earlier| earlier.withheld);
+        budget.withheld = self.budget.take().map_or_default(|earlier| earlier.withheld);
         self.budget = Some(budget);
         Ok(())
     }

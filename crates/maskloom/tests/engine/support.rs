@@ -90,7 +90,7 @@ pub fn after(grammar: &Grammar, text: &str) -> Matcher {
 }
 
 pub fn text_of(vocabulary: &Vocabulary, tokens: &[u32]) -> String {
-    String::from_utf8_lossy(&vocabulary.decode(tokens)).into_owned()
+    String::from_utf8_lossy_owned(vocabulary.decode(tokens))
 }
 
 /// One of the tokenizations of `text`, with special tokens for some of the markers in it.

@@ -255,7 +255,7 @@ impl<'a> Parser<'a> {
         let set = |branch: &Expr| if let Expr::Set(id) = branch { Some(id.0) } else { None };
         if self.open.len() > base + 1
             && let Some(sets) =
-                self.open[base..].iter().map(set).collect::<Option<SmallVec<[_; 8]>>>()
+                self.open[base..].iter().map(set).collect::<Option<SmallVec<_, 8>>>()
         {
             self.open.truncate(base);
             self.ranges.extend(sets.iter().flat_map(|&id| &self.pattern.sets[id as usize]));

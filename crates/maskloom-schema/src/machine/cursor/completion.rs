@@ -26,7 +26,7 @@ pub enum Completion {
 }
 
 /// For each shape that the innermost open value can still have, a text that closes it as such.
-type Endings = SmallVec<[(ShapeId, Vec<u8>); 1]>;
+type Endings = SmallVec<(ShapeId, Vec<u8>), 1>;
 
 impl<'a> Cursor<'a> {
     /// Appends a text that finishes the document, unless it would make `out` longer than `limit`.
@@ -82,7 +82,7 @@ impl<'a> Cursor<'a> {
                 if lex == Lex::Value {
                     writer.value(self.program.root, &mut start);
                 }
-                smallvec::smallvec![(ShapeId::default(), start)]
+                SmallVec::from([(ShapeId::default(), start)])
             }
         };
         for frame in self.frames().skip((!is_in_value).into()) {
@@ -114,7 +114,7 @@ impl<'a> Cursor<'a> {
         let (state, literals) = (self.state, self.program.literals());
         if let Lex::Word(kind, at) = state.lex {
             start.extend_from_slice(&word(kind)[at.into()..]);
-            return smallvec::smallvec![(ShapeId::whole(kind), start)];
+            return SmallVec::from([(ShapeId::whole(kind), start)]);
         }
         let mut fresh =
             || if state.threads.len() == 1 { std::mem::take(&mut start) } else { start.clone() };
@@ -245,7 +245,7 @@ impl<'a> Cursor<'a> {
         out: &mut Vec<u8>,
     ) {
         let (nodes, object) = (self.program.nodes(), self.program.object(candidate.shape));
-        let mut words = SmallVec::<[u64; 4]>::from_slice(self.words(candidate));
+        let mut words = SmallVec::<u64, 4>::from(self.words(candidate));
         let taken = object.take(&mut words, candidate.progress, slot);
         let (count, choices) = (self.frame().count + 1, nodes.usable(&object.slots[slot].choices));
         let progress = |choice: &Choice| taken.with_tally(taken.tally | choice.marks);
@@ -276,7 +276,7 @@ impl<'a> Cursor<'a> {
     ) {
         let words = if frame.kind == Kind::Object { self.words(candidate) } else { &[] };
         let (Candidate { shape, progress, .. }, count) = (*candidate, frame.count);
-        let words = SmallVec::from_slice(words);
+        let words = SmallVec::from(words);
         writer.rest(Rest { shape, words, progress, count, needs_comma }, out);
     }
 }

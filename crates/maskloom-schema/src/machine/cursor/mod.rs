@@ -119,7 +119,7 @@ impl State {
 }
 
 /// The shapes that a value turned out to have.
-type Matched = SmallVec<[ShapeId; 16]>;
+type Matched = SmallVec<ShapeId, 16>;
 
 /// A JSON document under way. After a method says no, only [`Cursor::restore`] makes sense.
 pub struct Cursor<'a> {

@@ -61,7 +61,7 @@ impl Cursor<'_> {
             return None;
         }
         let mut bearing = Bearing { is_free: true, is_compared: is_recorded, ..Bearing::default() };
-        let (mut takes_all, mut narrow) = (false, SmallVec::<[_; 2]>::new());
+        let (mut takes_all, mut narrow) = (false, SmallVec::<_, 2>::new());
         for &thread in self.threads() {
             match thread {
                 Thread::Literals { left, .. } | Thread::Names { left, .. } => {

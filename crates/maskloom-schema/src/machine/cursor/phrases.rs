@@ -34,7 +34,7 @@ pub(super) enum Phrase {
 pub(super) struct Rest {
     pub(super) shape: ShapeId,
     /// Empty for an array.
-    pub(super) words: SmallVec<[u64; 4]>,
+    pub(super) words: SmallVec<u64, 4>,
     pub(super) progress: Progress,
     pub(super) count: u32,
     pub(super) needs_comma: bool,

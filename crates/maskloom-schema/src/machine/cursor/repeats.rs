@@ -145,7 +145,7 @@ impl Cursor<'_> {
         let start = self.save();
         let (mut visited, mut steps) = (HashSet::default(), 0);
         // Each position on the way here, with the bytes that are still to be followed from it.
-        let mut pending = SmallVec::<[(Saved, ByteSet); 32]>::new();
+        let mut pending = SmallVec::<(Saved, ByteSet), 32>::new();
         let found = 'search: loop {
             let (here, mut onward) = (self.save(), ByteSet::default());
             for byte in self.next_bytes().iter() {
@@ -209,7 +209,7 @@ impl Cursor<'_> {
                 is_live: true,
             })
         });
-        if let Some(threads) = required.collect::<Option<SmallVec<[_; 4]>>>() {
+        if let Some(threads) = required.collect::<Option<SmallVec<_, 4>>>() {
             self.state.threads = Span::append(&mut self.store.threads, threads);
         }
     }

@@ -84,7 +84,7 @@ impl Cursor<'_> {
     /// Holds the open key to the first class in which that can be done, if there is one. The key
     /// then cannot turn out to be a name.
     fn hold_key(&mut self, phrases: &mut Phrases, left: usize) {
-        let threads = SmallVec::<[Thread; 4]>::from_slice(self.threads());
+        let threads = SmallVec::<Thread, 4>::from(self.threads());
         let is_other = |thread: &&Thread| !matches!(thread, Thread::Names { is_live: false, .. });
         if threads.iter().filter(is_other).count() < 2 {
             return;

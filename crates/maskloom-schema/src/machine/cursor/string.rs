@@ -41,7 +41,7 @@ impl Cursor<'_> {
         for index in self.frame().candidates.range() {
             let (candidate, owner) = (self.store.candidates[index], index as u32);
             let object = self.program.object(candidate.shape);
-            let mut classes = smallvec::SmallVec::<[usize; 4]>::new();
+            let mut classes = smallvec::SmallVec::<usize, 4>::new();
             self.open_classes(&candidate).for_each(|slot| classes.push(slot));
             let is_live = self.next_named(&candidate, 0..object.names.len()).is_some();
             if is_live || !classes.is_empty() && !object.names.is_empty() {

@@ -43,7 +43,7 @@ pub(super) struct Writer<'a, 'p> {
     limit: usize,
     /// Whether it wrote a key or an item that may repeat another.
     pub(super) may_repeat: bool,
-    tasks: SmallVec<[Task<'a>; 8]>,
+    tasks: SmallVec<Task<'a>, 8>,
 }
 
 /// Makes `out` the cheapest value of `node`, and says whether that is at most `limit` bytes long.

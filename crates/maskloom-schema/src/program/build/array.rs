@@ -1,6 +1,6 @@
 //! Turns an array shape into its rule.
 
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use super::Builder;
 use crate::algebra::{ArrayShape, Expr, ExprId, Fault};
@@ -32,7 +32,7 @@ impl Builder<'_, '_> {
         let has_no_max =
             (0..).zip(&array.counts).filter(|(_, count)| count.times.is_open() && !array.unique);
         let lenient = has_no_max.fold(0, |bits, (bit, _)| bits | 1 << bit);
-        let mut positions = smallvec![];
+        let mut positions = SmallVec::new();
         for position in 0..=leading {
             let counted =
                 (0..).zip(&array.counts).filter(|(_, count)| count.from as usize <= position);
@@ -62,7 +62,7 @@ impl Builder<'_, '_> {
         tests: impl Iterator<Item = (u32, ExprId)>,
         lenient: u64,
     ) -> Result<Choices, Fault> {
-        let mut choices: Choices = smallvec![Choice { node: value, marks: 0 }];
+        let mut choices: Choices = SmallVec::from([Choice { node: value, marks: 0 }]);
         for (bit, test) in tests.filter(|&(_, test)| test != ExprId::NEVER) {
             let sides = [(self.algebra.unordered(test), 1 << bit), (self.algebra.not(test), 0)];
             for choice in std::mem::take(&mut choices) {

@@ -165,7 +165,7 @@ impl Builder<'_, '_> {
             Shape::Number(set) => Rule::Number(set),
             Shape::Literals(texts) => {
                 self.algebra.work.spend(texts.iter().map(|text| 4 + text.len() / 4).sum())?;
-                let mut texts = smallvec::SmallVec::<[_; 16]>::from_slice(&texts);
+                let mut texts = smallvec::SmallVec::<_, 16>::from(&*texts);
                 texts.retain(|text| self.missing.first_in(text).is_none());
                 if texts.is_empty() {
                     Rule::Unreached

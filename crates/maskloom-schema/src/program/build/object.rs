@@ -146,7 +146,7 @@ impl<'a> Builder<'_, 'a> {
         object: &ObjectShape<'a>,
         may_serve: bool,
         named: &mut Vec<Named<'a>>,
-    ) -> Result<SmallVec<[(Class, u64); 1]>, Fault> {
+    ) -> Result<SmallVec<(Class, u64), 1>, Fault> {
         let mut classes = SmallVec::new();
         for &class in &object.classes {
             self.add_rule(class.keys)?;
@@ -194,7 +194,7 @@ impl<'a> Builder<'_, 'a> {
         value: ExprId,
         allowed: impl Fn(&mut Self, &ObjectShape<'a>) -> Result<ExprId, Fault>,
     ) -> Result<Choices, Fault> {
-        let mut tests = SmallVec::<[_; 4]>::new();
+        let mut tests = SmallVec::<_, 4>::new();
         self.algebra.work.spend(8 * duties.len())?;
         for (bit, duty) in (0..).zip(duties) {
             let allowed = allowed(self, duty)?;
@@ -286,7 +286,7 @@ fn order(rule: &mut ObjectRule, relisted: impl Iterator<Item = (u32, Listing)>) 
     }
     let late = |position| Listing { list: u32::MAX, position };
     let has_late = named.iter().any(|slot| slot.listed.is_none() && !slot.need.is_owed());
-    let mut entries = SmallVec::<[(Listing, Entry); 16]>::new();
+    let mut entries = SmallVec::<(Listing, Entry), 16>::new();
     entries.extend(
         relisted
             .filter(|&(slot, _)| named[slot as usize].need == Need::Required)

@@ -3,6 +3,9 @@ set -euo pipefail
 shared=${MASKLOOM_SHARED:-../shared}
 mkdir -p .cache
 
+# The hub client's transport overflows on a timeout of more than 24 days. One day is as patient.
+[ "${HF_HUB_ETAG_TIMEOUT:-0}" -le 86400 ] || export HF_HUB_ETAG_TIMEOUT=86400
+
 need_venv() {
     [ -d .cache/venv ] || python3 -m venv .cache/venv
     . .cache/venv/bin/activate

@@ -143,6 +143,16 @@ fn a_file_of_version_two_says_itself_that_it_is_byte_level() {
 }
 
 #[test]
+fn a_piece_stays_a_piece_after_a_gap_in_the_ids_or_when_it_is_also_added() {
+    let mut file = byte_level();
+    file["model"]["byte_level"] = true.into();
+    file["model"]["vocab"]["Ġab"] = 300.into();
+    assert_eq!(load(&file, &[258]).unwrap().text(300), Some(&b" ab"[..]));
+    file["added_tokens"][2] = added(300, "Ġab", false);
+    assert_eq!(load(&file, &[258]).unwrap().text(300), Some(&b" ab"[..]));
+}
+
+#[test]
 fn added_tokens_are_text_unless_special() {
     let vocabulary = load(&byte_level(), &[258]).unwrap();
     assert_eq!(vocabulary.text(260), Some(&b"<a b>"[..]));

@@ -124,6 +124,11 @@ impl TableBuilder {
         &self.bytes[span.start as usize..span.end as usize]
     }
 
+    /// Whether `id` writes anything so far.
+    pub fn has_text(&self, id: u32) -> bool {
+        self.spans.get(id as usize).is_some_and(|span| !span.is_empty())
+    }
+
     /// The special token of this name, or else the text token that spells it.
     pub fn find(&self, name: &str) -> Option<u32> {
         let special = self.names.iter().find(|(_, known)| *known == name).map(|(id, _)| *id);

@@ -40,7 +40,8 @@ struct Model<'a> {
     vocab: Pieces<'a>,
     unk_token: Option<String>,
     unk_id: Option<u32>,
-    /// In a file of version 2.0, this overrules the decoder, and leaves added tokens as they are.
+    /// In a file of version 2.0, this overrules the decoder. An added token that is no piece then
+    /// writes its own spelling.
     #[serde(default)]
     byte_level: bool,
 }
@@ -86,19 +87,24 @@ pub(super) fn tokens(text: &str) -> Result<TableBuilder, VocabularyError> {
 
     let is_unknown =
         |piece: &str, id| model.unk_id == Some(id) || model.unk_token.as_deref() == Some(piece);
-    let pieces = model.vocab.0.iter().map(|(Piece(piece), id)| (*id, &**piece, false));
-    let added = added_tokens.iter().map(|token| (token.id, token.content.as_str(), token.special));
-
     let mut table = TableBuilder::default();
     let mut bytes = Vec::new();
-    for (id, piece, special) in pieces.chain(added) {
-        if special || is_unknown(piece, id) {
+    for &(Piece(ref piece), id) in &model.vocab.0 {
+        if is_unknown(piece, id) {
             table.set_special(id, piece)?;
-        } else if model.byte_level && id as usize >= model.vocab.0.len() {
-            table.set_text(id, piece.as_bytes())?;
         } else {
             decoder.decode(piece, &mut bytes);
             table.set_text(id, &bytes)?;
+        }
+    }
+    for &AddedToken { id, ref content, special } in &added_tokens {
+        if special || is_unknown(content, id) {
+            table.set_special(id, content)?;
+        } else if !model.byte_level {
+            decoder.decode(content, &mut bytes);
+            table.set_text(id, &bytes)?;
+        } else if !table.has_text(id) {
+            table.set_text(id, content.as_bytes())?;
         }
     }
     Ok(table)

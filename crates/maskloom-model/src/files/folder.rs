@@ -13,13 +13,14 @@ use serde_json::Value;
 use super::Parts;
 use crate::error::{InFile, LoadError};
 use crate::network::{Linear, Name, Network, Shape, Weights};
-use crate::prompt::{Prompter, TemplateSource};
+use crate::prompt::{GuardedTokenizer, Prompter, TemplateSource};
 
 const FAMILIES: [&str; 4] = ["llama", "mistral", "qwen2", "qwen3"];
 
 pub(super) fn load(folder: &Path) -> Result<Parts, LoadError> {
     let shape = shape(&folder.join("config.json"))?;
-    let tokenizer = read_json(&folder.join("tokenizer.json"))?;
+    let tokenizer_path = folder.join("tokenizer.json");
+    let tokenizer = GuardedTokenizer::new(read_json(&tokenizer_path)?).in_file(&tokenizer_path)?;
     let prompter = Prompter::new(tokenizer, template(folder)?).in_file(folder)?;
     let vocabulary = Vocabulary::from_model_dir(folder).in_file(folder)?;
     let vocabulary = vocabulary.with_width(shape.vocabulary).in_file(folder)?;

@@ -12,7 +12,7 @@ use maskloom::Vocabulary;
 use super::{Parts, gguf_tokenizer};
 use crate::error::{InFile, LoadError};
 use crate::network::{Linear, Name, Network, Shape, Weights};
-use crate::prompt::{Prompter, TemplateSource};
+use crate::prompt::{GuardedTokenizer, Prompter, TemplateSource};
 
 /// Mistral's files call themselves `llama`.
 const FAMILIES: [&str; 3] = ["llama", "qwen2", "qwen3"];
@@ -45,6 +45,7 @@ pub(super) fn load(path: &Path) -> std::result::Result<Parts, LoadError> {
     };
     let jinja = file.text("tokenizer.chat_template").map(str::to_owned);
     let template = TemplateSource { jinja, bos: spelled("bos"), eos: spelled("eos") };
+    let tokenizer = GuardedTokenizer::new(tokenizer).in_file(path)?;
     let prompter = Prompter::new(tokenizer, template).in_file(path)?;
     let network = Network::load(shape, &mut file).in_file(path)?;
     Ok(Parts { network, prompter, vocabulary })

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use candle_core::quantized::gguf_file::Value as Entry;
-use candle_core::{Context, Error, Result, bail};
+use candle_core::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use super::gguf::Gguf;
@@ -42,7 +42,7 @@ pub(super) fn build(file: &Gguf, tokens: &[&String]) -> Result<TokenizerFile> {
         })
         .collect();
     json["model"]["vocab"] = tokens.iter().zip(0u32..).map(|(&t, id)| (t.clone(), id)).collect();
-    serde_json::from_value(json).map_err(Error::msg)
+    Ok(json.as_object_mut().map_or_default(std::mem::take))
 }
 
 fn list<'a, T>(file: &'a Gguf, key: &str, item: fn(&'a Entry) -> Result<T>) -> Result<Vec<T>> {

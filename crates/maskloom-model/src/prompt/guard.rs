@@ -17,14 +17,14 @@ const MARK: char = '\u{fdd0}';
 /// The members of a `tokenizer.json`. A tokenizer cannot be changed once it is built.
 pub(crate) type TokenizerFile = serde_json::Map<String, serde_json::Value>;
 
-pub(super) struct GuardedTokenizer {
+pub(crate) struct GuardedTokenizer {
     tokenizer: Tokenizer,
     /// The first characters of the added tokens: `<` and perhaps `[`.
     openers: Vec<char>,
 }
 
 impl GuardedTokenizer {
-    pub(super) fn new(mut file: TokenizerFile) -> tokenizers::Result<Self> {
+    pub(crate) fn new(mut file: TokenizerFile) -> tokenizers::Result<Self> {
         let mut openers = Vec::new();
         for token in
             file.get_mut("added_tokens").and_then(|it| it.as_array_mut()).into_iter().flatten()

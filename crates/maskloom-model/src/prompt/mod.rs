@@ -8,11 +8,10 @@ mod turns;
 use maskloom::ToolStyle;
 
 pub use chat::{Answer, Chat, Message, ToolCall, ToolSpec};
-pub(crate) use guard::TokenizerFile;
+pub(crate) use guard::{GuardedTokenizer, TokenizerFile};
 pub(crate) use template::TemplateSource;
 
 use crate::PromptError;
-use guard::GuardedTokenizer;
 use template::Template;
 use turns::Turns;
 
@@ -23,10 +22,10 @@ pub(crate) struct Prompter {
 
 impl Prompter {
     pub(crate) fn new(
-        tokenizer: TokenizerFile,
+        tokenizer: GuardedTokenizer,
         source: TemplateSource,
     ) -> tokenizers::Result<Self> {
-        Ok(Self { tokenizer: GuardedTokenizer::new(tokenizer)?, template: Template::new(source)? })
+        Ok(Self { tokenizer, template: Template::new(source)? })
     }
 
     pub(crate) fn tool_style(&self, chat: &Chat) -> ToolStyle {

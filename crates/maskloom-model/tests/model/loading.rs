@@ -24,6 +24,14 @@ fn a_config_that_cannot_run_is_refused() {
 }
 
 #[test]
+fn a_tokenizer_that_cannot_be_built_is_named() {
+    let folder = tiny::folder(tiny::PLAIN, json!({}));
+    std::fs::write(folder.path().join("tokenizer.json"), "{}").unwrap();
+    let error = tiny::load(&folder).err().unwrap().to_string();
+    assert!(error.contains("tokenizer.json"), "{error}");
+}
+
+#[test]
 fn a_damaged_file_is_named() {
     for name in ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"] {
         let folder = tiny::folder(tiny::PLAIN, json!({}));

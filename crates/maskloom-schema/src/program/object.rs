@@ -333,7 +333,7 @@ impl ObjectRule {
         if self.is_simple() || cost == NO_VALUE {
             return cost;
         }
-        let seen = smallvec::from_elem::<u64, 4>(0, self.width());
+        let seen = SmallVec::<u64, 4>::from_elem(0, self.width());
         let Some(members) = plan::search(self, nodes, &seen, Progress::default(), 0, work) else {
             return NO_VALUE;
         };
@@ -369,7 +369,7 @@ impl ObjectRule {
 
     /// Works out `start`, once the usable slots are known.
     pub(super) fn prepare(&mut self) {
-        let mut words = smallvec::from_elem::<u64, 4>(0, 2 * self.width() + self.lists.len());
+        let mut words = SmallVec::<u64, 4>::from_elem(0, 2 * self.width() + self.lists.len());
         let mut progress = Progress::default();
         for (index, slot) in self.slots[..self.names.len()].iter().enumerate() {
             progress.missing += u32::from(slot.need.is_owed());
